@@ -1,0 +1,95 @@
+"""Python's references to native objects, and calls to packed functions."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from graphrt._ffi import library
+from graphrt._ffi.library import call
+
+if TYPE_CHECKING:
+
+    class Handle: ...
+
+    class ArrayHandle(Handle): ...
+
+else:
+    Handle, ArrayHandle = library.base_types()
+
+_T = TypeVar("_T", bound=Handle)
+
+#: The class for each native type name. Any other type comes back as a plain Object.
+classes: dict[str, type[Object]] = {}
+
+
+class Object(Handle):
+    """A counted reference to a native object, which can be passed back to packed functions."""
+
+    __slots__ = ("__weakref__",)
+
+    def __repr__(self) -> str:
+        return f"<{library.describe(self)} object>"
+
+
+class Function(Object):
+    """A packed function. It takes positional arguments only, and runs without the GIL.
+
+    Arrays in its result have the type of its first array argument.
+    """
+
+    __slots__ = ()
+
+    def __call__(self, *args: object) -> Any:
+        return call(self, args)
+
+    def __repr__(self) -> str:
+        return f"<graphrt.Function {library.describe(self)}>"
+
+
+def native(name: str, *, brief: bool = False) -> Callable[[tuple[object, ...]], Any]:
+    """Bind a registered function, to be called with one tuple. A brief one keeps the GIL."""
+    # Holding the py_object spares ctypes from making one on every call.
+    function = ctypes.py_object(library.get_function(name.encode()))
+    return partial(library.call_briefly if brief else call, function)
+
+
+def make_function(name: str, target: Callable[..., object]) -> Function:
+    """Wrap a Python callable so that native code can call it from any thread."""
+    encoded = name.encode(errors="backslashreplace")
+    function: Function = library.make_function(encoded, ctypes.py_object(target))
+    return function
+
+
+def box(value: object) -> Object:
+    """Wrap any Python object. A call that returns the wrapper returns the object itself."""
+    boxed: Object = library.box(ctypes.py_object(value))
+    return boxed
+
+
+def rewrap(cls: type[_T], handle: Handle) -> _T:
+    """Make another Python object, of class `cls`, for the same native object."""
+    result: _T = library.rewrap(cls, handle)
+    return result
+
+
+def _blame(error: BaseException, signature: bytes, index: int) -> BaseException:
+    """Name the function and the argument that could not be converted."""
+    if type(error) not in (TypeError, ValueError, BufferError):
+        return error
+    name, _, rest = signature.decode(errors="backslashreplace").partition("(")
+    names = rest.rstrip(")").replace(",", " ").split()
+    argument = repr(names[index]) if index < len(names) else index + 1
+    blamed = type(error)(f"{name}: argument {argument}: {error}")
+    blamed.__cause__ = error.__cause__
+    return blamed
+
+
+def bind(**bindings: object) -> None:
+    """Give the native helper the classes and hooks that ``python/native/bridge.h`` lists."""
+    library.bind(bindings)
+
+
+bind(classes=classes, object_class=Object, function_class=Function, blame=_blame)

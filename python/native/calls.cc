@@ -1,0 +1,116 @@
+// Calls in both directions: from Python into a packed function, and back into a Python callable.
+#include <array>
+
+#include "bridge.h"
+#include "value_list.h"
+
+namespace graphrt::python {
+
+Bindings bound{};
+
+namespace {
+
+// Lets Python put the function's and the argument's name on the pending exception.
+PyObject* Blame(const GRTObject* function, size_t index) {
+  const Owned exception = TakeException();
+  const char* signature = nullptr;
+  if (!Check(GRTFuncSignature(function, &signature))) return nullptr;
+  const Owned blamed(MayTakeGil([&] {
+    return PyObject_CallFunction(bound.blame, "Oyn", exception.get(), signature, static_cast<Py_ssize_t>(index));
+  }));
+  if (blamed) RestoreException(blamed.get());
+  return nullptr;
+}
+
+PyObject* CallPacked(PyObject* function, PyObject* args, bool release_gil) {
+  if (!IsHandle(function) || !PyTuple_Check(args)) {
+    return PyErr_Format(PyExc_TypeError, "cannot call %R with %R", function, args);
+  }
+  Owned like;
+  ValueList values;
+  if (!values.PackAll(args, like)) return Blame(HandleOf(function), values.size());
+  GRTValue result{};
+  const auto call = [&] { return GRTFuncCall(HandleOf(function), values.data(), values.size(), &result); };
+  if (!Check(release_gil ? WithoutGil(call) : call())) return nullptr;
+  Owned object = Unpack(result, like.get());
+  Release(result);
+  return object.release();
+}
+
+bool CallPython(PyObject* callable, const GRTValue* args, size_t num_args, GRTValue& result) {
+  const Owned tuple(PyTuple_New(static_cast<Py_ssize_t>(num_args)));
+  if (!tuple) return false;
+  for (size_t i = 0; i < num_args; ++i) {
+    Owned item = Unpack(args[i], nullptr);
+    if (!item) return false;
+    PyTuple_SetItem(tuple.get(), static_cast<Py_ssize_t>(i), item.release());
+  }
+  const Owned returned(MayTakeGil([&] { return PyObject_CallObject(callable, tuple.get()); }));
+  Owned like;
+  return returned && Pack(returned.get(), result, like);
+}
+
+int Trampoline(void* callable, const GRTValue* args, size_t num_args, GRTValue* result) {
+  const Gil gil;
+  if (!gil) return GRTErrorSet(kGRTRuntimeError, "cannot call Python: it has shut down", nullptr);
+  return CallPython(static_cast<PyObject*>(callable), args, num_args, *result) ? kGRTOk : ReportException();
+}
+
+}  // namespace
+
+extern "C" GRT_API PyObject* GRTPyCall(PyObject* function, PyObject* args) {
+  return CallPacked(function, args, true);
+}
+
+// For functions that take nanoseconds: once released, the GIL may take milliseconds to come back.
+extern "C" GRT_API PyObject* GRTPyCallBriefly(PyObject* function, PyObject* args) {
+  return CallPacked(function, args, false);
+}
+
+extern "C" GRT_API PyObject* GRTPyGetFunction(const char* name) {
+  GRTObject* function = nullptr;
+  return Check(GRTFuncGet(name, &function)) ? AdoptHandle(function) : nullptr;
+}
+
+extern "C" GRT_API PyObject* GRTPyMakeFunction(const char* signature, PyObject* callable) {
+  GRTObject* function = nullptr;
+  if (!Check(GRTFuncCreate(signature, Trampoline, callable, DropReference, &function))) return nullptr;
+  Py_INCREF(callable);
+  return AdoptHandle(function);
+}
+
+extern "C" GRT_API PyObject* GRTPyDescribe(PyObject* handle) {
+  if (!IsHandle(handle)) return PyErr_Format(PyExc_TypeError, "not a graphrt object: %R", handle);
+  const char* text = GRTObjectTypeName(HandleOf(handle));
+  if (GRTValueOf(HandleOf(handle)).tag == kGRTFunction) GRTFuncSignature(HandleOf(handle), &text);
+  return Unpack({kGRTCString, 0, {.c_string = text}}, nullptr).release();
+}
+
+// Takes over the entries of `bindings` that Bindings names; it may be given in several parts.
+extern "C" GRT_API PyObject* GRTPyBind(PyObject* bindings) {
+  const auto slots = std::to_array<std::pair<const char*, PyObject**>>({
+      {"classes", &bound.classes},
+      {"object_class", &bound.object_class},
+      {"function_class", &bound.function_class},
+      {"array_class", &bound.array_class},
+      {"dtype_class", &bound.dtype_class},
+      {"device_class", &bound.device_class},
+      {"make_dtype", &bound.make_dtype},
+      {"make_device", &bound.make_device},
+      {"convert", &bound.convert},
+      {"restore", &bound.restore},
+      {"blame", &bound.blame},
+      {"exchange_apis", &bound.exchange_apis},
+      {"numpy_class", &bound.numpy_class},
+      {"numpy_export", &bound.numpy_export},
+      {"numpy_asarray", &bound.numpy_asarray},
+      {"export_options", &bound.export_options},
+  });
+  for (const auto& [name, slot] : slots) {
+    if (PyObject* object = PyDict_GetItemString(bindings, name)) *slot = Py_NewRef(object);
+  }
+  GRTSetInterruptPoll(PollSignals);
+  return Py_NewRef(Py_None);
+}
+
+}  // namespace graphrt::python

@@ -1,0 +1,144 @@
+#include <graphrt/array/dense.h>
+
+#include <cmath>
+
+#include "array/message.h"
+
+namespace graphrt::array {
+namespace {
+
+struct Names {
+  std::string_view operation;
+  std::string_view src;
+  std::string_view dst;
+  std::string_view values;
+};
+
+// Indexed by Score.
+constexpr std::array<Names, 3> kNames = {{{"gat_attention", "a_src", "a_dst", "values"},
+                                          {"gatv2_attention", "x_src", "x_dst", "x_src"},
+                                          {"dot_attention", "k", "q", "v"}}};
+
+void CheckRank(const Checker& check, std::string_view name, const NDArray& a, int ndim) {
+  check.HasElements(name, a);
+  if (a.ndim() == ndim) return;
+  check.Fail(ErrorKind::kValue, name, " must have shape (nodes, heads", ndim == 3 ? ", width" : "", "), got ", a.shape());
+}
+
+void CheckOptions(const Checker& check, const AttentionOptions& options) {
+  if (!(options.dropout >= 0 && options.dropout <= 1)) {
+    check.Fail(ErrorKind::kValue, "dropout must be between 0 and 1, got ", options.dropout);
+  }
+  if (!std::isfinite(options.negative_slope)) {
+    check.Fail(ErrorKind::kValue, "negative_slope must be finite, got ", options.negative_slope);
+  }
+  if (options.scale && !std::isfinite(*options.scale)) {
+    check.Fail(ErrorKind::kValue, "scale must be finite, got ", *options.scale);
+  }
+}
+
+kernel::AttentionSetup Setup(const Checker& check, Features& features, const Adjacency& edges, Score score,
+                             const AttentionArrays& given, const AttentionOptions& options) {
+  const Names& names = kNames[static_cast<size_t>(score)];
+  CheckOptions(check, options);
+  if (score == Score::kGatV2 ? given.values || given.bias : static_cast<bool>(given.attn)) {
+    check.Fail(ErrorKind::kValue, score == Score::kGatV2 ? "takes no values or bias" : "takes no attn");
+  }
+  const int64_t num_src = edges.count(Target::kSrc);
+  CheckRank(check, names.src, given.src, score == Score::kGat ? 2 : 3);
+  AttentionArrays in;
+  in.src = features.Rows(names.src, given.src, num_src, Adjacency::Noun(Target::kSrc));
+  in.dst = features.Shaped(names.dst, given.dst, WithRows(edges.count(Target::kDst), RowShape(in.src)));
+  const int64_t heads = in.src.shape(1);
+  if (score == Score::kGatV2) {
+    in.attn = Contiguous(features.Shaped("attn", given.attn, ToShape(RowShape(in.src))));
+    in.values = in.src;
+  } else {
+    CheckRank(check, names.values, given.values, 3);
+    in.values = features.Shaped(names.values, given.values, {num_src, heads, given.values.shape(2)});
+  }
+  if (given.bias) in.bias = features.Shaped("bias", given.bias, {edges.count(Target::kEdge), heads});
+  const int64_t depth = score == Score::kDot ? std::max<int64_t>(in.src.shape(2), 1) : 1;
+  const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(depth)));
+  return {score, std::move(in), options.negative_slope, scale, options.dropout, options.seed};
+}
+
+// Sums a * b along `axis`, 0 or 2, of (nodes, heads, width), in the dtype of accumulation.
+NDArray SumOfProducts(const NDArray& a, const NDArray& b, int axis) {
+  const NDArray products = Binary(BinaryOp::kMul, AsDType(a, AccumulatorOf(a.dtype())), b);
+  const int64_t nodes = a.shape(0);
+  if (axis == 0) {
+    const NDArray ends = NewZeros(a, {2}, kInt64);
+    Fill(Select(ends, 0, 1), nodes);
+    const NDArray sum = NewEmpty(products, ToShape(RowShape(a)));
+    if (sum.size() > 0) {
+      Launch(a.device(), kernel::Spmm{Csr{.num_edges = nodes, .offsets = ends}, {}, products, MessageOp::kCopy,
+                                      Reducer::kSum, Broadcast::Flat(sum.size()), Reshape(sum, {1, -1}), {}});
+    }
+    return sum;
+  }
+  const NDArray sum = NewZeros(products, {nodes, a.shape(1)});
+  if (products.size() > 0) Launch(a.device(), kernel::SumAxis{sum, Reshape(products, {-1, a.shape(2), 1})});
+  return sum;
+}
+
+// The kernel leaves G, the sum of each score's gradient times the activation's slope. Since
+// leaky_relu(z) is z times that slope, G also gives the gradient of attn without another pass.
+void FinishGatV2(const AttentionArrays& in, AttentionArrays& grads) {
+  const DType dtype = in.src.dtype();
+  grads.attn = AsDType(
+      Binary(BinaryOp::kAdd, SumOfProducts(grads.src, in.src, 0), SumOfProducts(grads.dst, in.dst, 0)), dtype);
+  grads.dst = AsDType(Binary(BinaryOp::kMul, grads.dst, in.attn), dtype);
+  grads.src = AsDType(Binary(BinaryOp::kAdd, Binary(BinaryOp::kMul, grads.src, in.attn), grads.values), dtype);
+  grads.values = {};
+}
+
+}  // namespace
+
+Attended Attention(const Adjacency& edges, Score score, const AttentionArrays& inputs,
+                   const AttentionOptions& options) {
+  const Checker check(kNames[static_cast<size_t>(score)].operation);
+  Features features(check, "the graph", edges.device());
+  const kernel::AttentionSetup setup = Setup(check, features, edges, score, inputs, options);
+  const int64_t num_dst = edges.count(Target::kDst);
+  Attended result{features.Empty(WithRows(num_dst, RowShape(setup.inputs.values))),
+                  check.Empty({num_dst, 2, setup.inputs.src.shape(1)}, AccumulatorOf(features.dtype()), edges.device())};
+  if (result.stats.size() > 0) {
+    Launch(edges.device(), kernel::Attention{edges.GroupedBy(Target::kDst), setup, result.out, result.stats});
+  }
+  return result;
+}
+
+AttentionArrays AttentionBackward(const Adjacency& edges, Score score, const AttentionArrays& inputs,
+                                  const AttentionOptions& options, const Attended& forward,
+                                  const NDArray& grad) {
+  const std::string operation = Cat(kNames[static_cast<size_t>(score)].operation, "_backward");
+  const Checker check(operation);
+  Features features(check, "the graph", edges.device());
+  const kernel::AttentionSetup setup = Setup(check, features, edges, score, inputs, options);
+  const AttentionArrays& in = setup.inputs;
+  const Shape shape = WithRows(edges.count(Target::kDst), RowShape(in.values));
+  const NDArray upstream = features.Shaped("grad", grad, shape);
+  const NDArray mean = SumOfProducts(upstream, features.Shaped("out", forward.out, shape), 2);
+  Features wide(check, "the graph", edges.device());
+  wide.Shaped("the sums", mean, ToShape(mean.shape()));
+  const NDArray stats = Contiguous(wide.Shaped("stats", forward.stats, {shape[0], 2, shape[1]}));
+
+  const Features& for_score = score == Score::kGatV2 ? wide : features;
+  AttentionArrays grads{.src = for_score.Empty(ToShape(in.src.shape())),
+                        .dst = for_score.Empty(ToShape(in.dst.shape())),
+                        .values = features.Empty(ToShape(in.values.shape())),
+                        .bias = in.bias ? features.Empty(ToShape(in.bias.shape())) : NDArray()};
+  for (const Target side : {Target::kDst, Target::kSrc}) {
+    if (edges.count(side) == 0 || shape[1] == 0) continue;
+    const bool on_src = side == Target::kSrc;
+    Launch(edges.device(),
+           kernel::AttentionBackward{edges.GroupedBy(side), side, setup, upstream, stats, mean,
+                                     on_src ? grads.src : grads.dst, on_src ? grads.values : NDArray(),
+                                     on_src ? NDArray() : grads.bias});
+  }
+  if (score == Score::kGatV2) FinishGatV2(in, grads);
+  return grads;
+}
+
+}  // namespace graphrt::array

@@ -1,0 +1,170 @@
+#include "array/checks.h"
+
+#include <graphrt/array/dense.h>
+#include <graphrt/array/ids.h>
+
+#include <algorithm>
+
+#include "array/dense_kernels.h"
+#include "array/dispatch.h"
+
+namespace graphrt {
+namespace {
+
+// Reads one id, from whichever device holds it.
+int64_t IdAt(const NDArray& ids, int64_t position) {
+  return *Cast(Narrow(ids, 0, position, 1).CopyTo(kCpu), kInt64).data<const int64_t>();
+}
+
+int64_t FirstWhere(BinaryOp op, const NDArray& a, const Operand& b) {
+  return IdAt(Nonzero(Binary(op, a, b)), 0);
+}
+
+bool IsElementAligned(const NDArray& a) {
+  const int64_t size = a.dtype().size();
+  return IsAligned(a, std::min<int64_t>(size & -size, 8));
+}
+
+}  // namespace
+
+int64_t RowWidth(const NDArray& a) {
+  int64_t width = 1;
+  for (const int64_t extent : a.shape().subspan(1)) width *= extent;
+  return width;
+}
+
+bool HasDenseRows(const NDArray& a) {
+  if (a.is_contiguous()) return true;
+  int64_t expected = 1;
+  for (int i = a.ndim() - 1; i > 0; expected *= a.shape(i--)) {
+    if (a.strides()[i] != expected) return false;
+  }
+  return true;
+}
+
+NDArray Contiguous(const NDArray& a) { return a.is_contiguous() && IsElementAligned(a) ? a : Clone(a); }
+
+NDArray DenseRows(const NDArray& a) { return HasDenseRows(a) && IsElementAligned(a) ? a : Clone(a); }
+
+std::optional<Shape> BroadcastShapes(ShapeView a, ShapeView b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  Shape shape = ToShape(a);
+  for (size_t i = 0; i < b.size(); ++i) {
+    int64_t& extent = shape[a.size() - b.size() + i];
+    if (extent == 1) extent = b[i];
+    if (b[i] != 1 && b[i] != extent) return std::nullopt;
+  }
+  return shape;
+}
+
+NDArray StridedView(const NDArray& a, ShapeView shape, ShapeView strides, int64_t offset) {
+  DLTensor tensor = a.tensor();
+  tensor.ndim = static_cast<int32_t>(shape.size());
+  tensor.shape = const_cast<int64_t*>(shape.data());
+  tensor.strides = const_cast<int64_t*>(strides.data());
+  if (std::ranges::find(shape, 0) == shape.end()) {
+    const int64_t bytes = offset * a.dtype().size();
+    if (bytes < 0 && tensor.byte_offset == 0) {
+      tensor.data = static_cast<char*>(tensor.data) + bytes;
+    } else {
+      tensor.byte_offset += bytes;
+    }
+  }
+  return a.ViewUnchecked(tensor);
+}
+
+std::pair<int64_t, int64_t> IdRange(const NDArray& ids) {
+  std::pair<int64_t, int64_t> range{0, -1};
+  if (ids.size() > 0) Launch(ids.device(), kernel::IdRange{ids, range.first, range.second});
+  return range;
+}
+
+void Checker::HasElements(std::string_view name, const NDArray& a) const {
+  if (!a) Fail(ErrorKind::kType, name, " must be an array, got a null one");
+  if (a.is_opaque()) Fail(ErrorKind::kType, name, " is an opaque array, which has no data, strides or views");
+  if (IsBitPacked(a.dtype(), a.flags())) {
+    Fail(ErrorKind::kType, name, " is bit-packed ", a.dtype(), ", which can only be exchanged or cloned");
+  }
+}
+
+void Checker::HasRows(std::string_view name, const NDArray& a) const {
+  HasElements(name, a);
+  if (a.ndim() == 0) Fail(ErrorKind::kValue, name, " must have at least one axis, got shape ()");
+}
+
+void Checker::Writable(std::string_view name, const NDArray& a) const {
+  HasElements(name, a);
+  if (a.readonly()) Fail(ErrorKind::kValue, name, " is read-only");
+  if (OverlapsItself(a)) {
+    Fail(ErrorKind::kValue, name, " overlaps itself, with shape ", a.shape(), " and strides ", a.strides());
+  }
+}
+
+void Checker::OnDevice(std::string_view name, const NDArray& a, std::string_view other, Device device) const {
+  if (ResultDevice(a.device()) == ResultDevice(device)) return;
+  Fail(ErrorKind::kValue, name, " must be on the same device as ", other, ", ", device, ", got ", a.device());
+}
+
+int Checker::Axis(std::string_view name, int64_t axis, int ndim) const {
+  const int count = std::max(ndim, 1);
+  if (axis < -count || axis >= count) {
+    Fail(ErrorKind::kIndex, name, " must be between ", -count, " and ", count - 1, ", got ", axis);
+  }
+  return static_cast<int>(axis < 0 ? axis + count : axis);
+}
+
+NDArray Checker::Empty(const Shape& shape, DType dtype, Device device) const {
+  BytesToAllocate(operation_, shape, dtype);
+  try {
+    return NDArray::Empty(shape, dtype, ResultDevice(device));
+  } catch (const Error& error) {
+    Fail(error.kind(), "for a ", dtype, " array of shape ", shape, ", ", error.what());
+  }
+}
+
+NDArray Checker::Ids(std::string_view name, const NDArray& ids) const {
+  HasElements(name, ids);
+  if (!IntegerTypes::Has(ids.dtype())) Fail(ErrorKind::kType, name, " must have an integer dtype, got ", ids.dtype());
+  if (ids.ndim() != 1) Fail(ErrorKind::kValue, name, " must be one-dimensional, got shape ", ids.shape());
+  if (IndexTypes::Has(ids.dtype())) return Contiguous(ids);
+  NDArray wide = Cast(ids, kInt64);
+  if (ids.dtype() == DTypeOf<uint64_t>() && IdRange(wide).first < 0) {
+    const int64_t position = FirstWhere(BinaryOp::kLt, wide, Scalar(int64_t{0}));
+    Fail(ErrorKind::kIndex, name, "[", position, "] is ", static_cast<uint64_t>(IdAt(wide, position)),
+         ", which does not fit in int64");
+  }
+  return wide;
+}
+
+NDArray Checker::Ids64(std::string_view name, const NDArray& ids) const {
+  const NDArray checked = Ids(name, ids);
+  return checked.dtype() == kInt64 ? checked : Cast(checked, kInt64);
+}
+
+void Checker::InRange(std::string_view name, const NDArray& ids, int64_t count, std::string_view of) const {
+  const auto [least, greatest] = IdRange(ids);
+  if (least >= 0 && greatest < count) return;
+  const int64_t bad = least < 0 ? least : greatest;
+  Fail(ErrorKind::kIndex, name, "[", FirstWhere(BinaryOp::kEq, ids, Scalar(bad)), "] is ", bad,
+       ", outside the range [0, ", count, ") of ", of);
+}
+
+NDArray Checker::Offsets(std::string_view name, const NDArray& offsets, int64_t total,
+                         std::string_view of) const {
+  NDArray own = Cast(Ids(name, offsets), kInt64);
+  const int64_t count = own.size() - 1;
+  if (count < 0) Fail(ErrorKind::kValue, name, " must have at least one entry, got none");
+  const NDArray falls = Nonzero(Binary(BinaryOp::kLt, Narrow(own, 0, 1, count), Narrow(own, 0, 0, count)));
+  if (falls.size() > 0) {
+    const int64_t at = IdAt(falls, 0);
+    Fail(ErrorKind::kValue, name, " must not decrease, got ", IdAt(own, at), " then ", IdAt(own, at + 1),
+         " at position ", at + 1);
+  }
+  const auto [first, last] = IdRange(own);
+  if (first != 0 || last != total) {
+    Fail(ErrorKind::kValue, name, " must run from 0 to ", total, ", ", of, ", got ", first, " to ", last);
+  }
+  return own;
+}
+
+}  // namespace graphrt

@@ -1,0 +1,78 @@
+// The checks that front files share. Each names the operation and the argument in its errors.
+#ifndef GRAPHRT_SRC_ARRAY_CHECKS_H_
+#define GRAPHRT_SRC_ARRAY_CHECKS_H_
+
+#include <graphrt/runtime/ndarray.h>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "runtime/layout.h"
+
+namespace graphrt {
+
+// Where results for an array on `device` go: pinned memory gives ordinary host memory.
+inline Device ResultDevice(Device device) { return device.is_host() ? kCpu : device; }
+
+// Elements per row, and whether they lie in order without gaps. The array has a first axis.
+int64_t RowWidth(const NDArray& a);
+bool HasDenseRows(const NDArray& a);
+
+// `a` itself if it is aligned, and contiguous or dense within each row; otherwise a copy that is.
+NDArray Contiguous(const NDArray& a);
+NDArray DenseRows(const NDArray& a);
+
+// NumPy's rule. Nothing if the shapes do not broadcast.
+std::optional<Shape> BroadcastShapes(ShapeView a, ShapeView b);
+
+// A view of `a` that starts `offset` elements further on. The caller knows that it is in bounds.
+NDArray StridedView(const NDArray& a, ShapeView shape, ShapeView strides, int64_t offset = 0);
+
+// The least and the greatest of some contiguous int32 or int64 ids; (0, -1) if there are none.
+std::pair<int64_t, int64_t> IdRange(const NDArray& ids);
+
+class Checker {
+ public:
+  explicit constexpr Checker(std::string_view operation) : operation_(operation) {}
+
+  template <class... Parts>
+  [[noreturn]] void Fail(ErrorKind kind, const Parts&... parts) const {
+    graphrt::Fail(kind, operation_, ": ", parts...);
+  }
+
+  // It is not null, opaque or bit-packed.
+  void HasElements(std::string_view name, const NDArray& a) const;
+
+  // As HasElements, and it has a first axis.
+  void HasRows(std::string_view name, const NDArray& a) const;
+
+  // As HasElements, and each element may be written and is a different one.
+  void Writable(std::string_view name, const NDArray& a) const;
+
+  void OnDevice(std::string_view name, const NDArray& a, std::string_view other, Device device) const;
+
+  // An axis of an array with `ndim` axes, from 0. As in PyTorch, a 0-d array accepts 0 and -1.
+  int Axis(std::string_view name, int64_t axis, int ndim) const;
+
+  // NDArray::Empty, with this operation's name on its errors.
+  NDArray Empty(const Shape& shape, DType dtype, Device device) const;
+
+  // One-dimensional integers, as contiguous int32 or int64; or, from Ids64, always int64.
+  NDArray Ids(std::string_view name, const NDArray& ids) const;
+  NDArray Ids64(std::string_view name, const NDArray& ids) const;
+
+  // Throws an index error unless every id, from Ids, lies in [0, count).
+  void InRange(std::string_view name, const NDArray& ids, int64_t count, std::string_view of) const;
+
+  // Int64 ids that rise from 0 to `total`, in a copy that the caller cannot change.
+  NDArray Offsets(std::string_view name, const NDArray& offsets, int64_t total, std::string_view of) const;
+
+ private:
+  std::string_view operation_;
+};
+
+}  // namespace graphrt
+
+#endif  // GRAPHRT_SRC_ARRAY_CHECKS_H_

@@ -1,0 +1,46 @@
+// Memory for CPU kernels.
+#ifndef GRAPHRT_SRC_ARRAY_CPU_BUFFER_H_
+#define GRAPHRT_SRC_ARRAY_CPU_BUFFER_H_
+
+#include <graphrt/runtime/ndarray.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "runtime/cpu/allocator.h"
+
+namespace graphrt::cpu {
+
+// The elements of an array that the front file has checked; null for a null array.
+template <class T>
+T* Data(const NDArray& array) {
+  return array ? static_cast<T*>(array.raw_data()) : nullptr;
+}
+
+// Uninitialised scratch, aligned to a cache line.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(int64_t rows, int64_t width = 1) {
+    uint64_t bytes = 0;
+    if (__builtin_mul_overflow(rows, width, &bytes) || __builtin_mul_overflow(bytes, sizeof(T), &bytes)) {
+      Fail(ErrorKind::kMemory, "cannot allocate ", rows, " rows of ", width, " elements");
+    }
+    if (bytes == 0) return;
+    const Allocation memory = Allocate(bytes, 64);
+    owner_ = {memory.context, memory.deleter};
+    data_ = static_cast<T*>(memory.data);
+  }
+
+  T* data() const { return data_; }
+  T& operator[](int64_t i) const { return data_[i]; }
+
+ private:
+  std::unique_ptr<void, GRTDeleter> owner_{nullptr, nullptr};
+  T* data_ = nullptr;
+};
+
+}  // namespace graphrt::cpu
+
+#endif  // GRAPHRT_SRC_ARRAY_CPU_BUFFER_H_

@@ -1,0 +1,70 @@
+#include <algorithm>
+
+#include "array/cpu/steps.h"
+#include "array/message_kernels.h"
+
+namespace graphrt::cpu {
+namespace {
+
+Pairwise MessageOf(const kernel::Sddmm& args) {
+  const DType dtype = args.out.dtype();
+  return args.op == MessageOp::kDot ? Pairwise::Dot(dtype, args.broadcast, args.depth)
+                                    : Pairwise::Combine(dtype, args.op, args.broadcast);
+}
+
+void ByDestination(const kernel::Sddmm& args) {
+  const Csr& csr = *args.by_dst;
+  const DType dtype = args.out.dtype();
+  const int64_t width = args.broadcast.width;
+  const Pairwise message = MessageOf(args);
+  const RowStore store(dtype, width);
+  ForEachSpan(
+      csr, width * args.depth,
+      [&] { return std::pair(SpanIds(csr), Buffer<char>(PlanOf(csr).most_edges, width * AccumulatorOf(dtype).size())); },
+      [&](const auto& scratch, const Span& span) {
+        const auto& [ids, buffer] = scratch;
+        const auto rows_of = [&, &own = ids](const NDArray& a, Target on) {
+          return on == Target::kSrc ? Scattered(a, own.Columns(span)) : Nearby(a, span.first_row, own.Rows(span));
+        };
+        message(buffer.data(), rows_of(args.lhs, args.lhs_on), rows_of(args.rhs, args.rhs_on), span.edges());
+        store(OnEdges(csr, args.out, ids.Edges(span)), buffer.data(), span.edges());
+      });
+}
+
+void InEdgeOrder(const kernel::Sddmm& args) {
+  constexpr int64_t kBatchElements = 1 << 15;  // Rounded from a buffer that stays in L2.
+  const DType dtype = args.out.dtype();
+  const bool direct = dtype == AccumulatorOf(dtype);
+  const int64_t width = args.broadcast.width;
+  const int64_t edges = args.out.shape(0);
+  const int64_t batch = std::clamp<int64_t>(direct ? kMaxSpan : kBatchElements / width, 1, std::min(edges, kMaxSpan));
+  const Pairwise message = MessageOf(args);
+  const RowStore store(dtype, width);
+  ForEachWithScratch(
+      (edges + batch - 1) / batch, batch * std::clamp<int64_t>(width * args.depth, 4, 1 << 20),
+      [&] { return std::pair(Buffer<int64_t>(2, batch), Buffer<float>(direct ? 0 : batch, width)); },
+      [&](const auto& scratch, int64_t item) {
+        const int64_t first = item * batch;
+        const int64_t count = std::min(batch, edges - first);
+        const auto rows_of = [&](const NDArray& a, Target on, int64_t* ids) {
+          if (!a) return Rows();
+          if (on == Target::kEdge) return Nearby(a, first);
+          std::copy_n(Data<int32_t>(on == Target::kSrc ? args.coo.src : args.coo.dst) + first, count, ids);
+          return Scattered(a, ids);
+        };
+        const Rows out = Nearby(args.out, first);
+        message(direct ? static_cast<void*>(out.base) : scratch.second.data(),
+                rows_of(args.lhs, args.lhs_on, scratch.first.data()),
+                rows_of(args.rhs, args.rhs_on, scratch.first.data() + batch), count);
+        if (!direct) store(out, scratch.second.data(), count);
+      });
+}
+
+}  // namespace
+
+template <>
+void Run(const kernel::Sddmm& args) {
+  args.by_dst ? ByDestination(args) : InEdgeOrder(args);
+}
+
+}  // namespace graphrt::cpu

@@ -1,0 +1,104 @@
+// Each dot product leaves a vector of partial sums. A vector's worth of those is then added across
+// in one tree of shuffles, which costs far less than a horizontal sum for each.
+#include "array/cpu/simd/edgewise.h"
+#include "array/cpu/simd/vec.h"
+
+namespace graphrt::cpu::simd {
+namespace {
+
+// Lane i is the sum of lanes 2i and 2i + 1 of a followed by b.
+template <class V, int... kLane>
+GRT_INLINE V AddNeighbours(V a, V b, std::integer_sequence<int, kLane...> /*lanes*/) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, (2 * kLane)...) + __builtin_shufflevector(a, b, (2 * kLane + 1)...);
+#else
+  using Index = decltype(a < b);
+  return __builtin_shuffle(a, b, Index{(2 * kLane)...}) + __builtin_shuffle(a, b, Index{(2 * kLane + 1)...});
+#endif
+}
+
+// Lane i is the sum of parts[i], added in an order that is the same for every i.
+template <int kL, int kCount = kL, class V>
+GRT_INLINE V SumEach(const V* parts) {
+  if constexpr (kCount == 1) {
+    return parts[0];
+  } else {
+    return AddNeighbours(SumEach<kL, kCount / 2>(parts), SumEach<kL, kCount / 2>(parts + kCount / 2),
+                         std::make_integer_sequence<int, kL>());
+  }
+}
+
+// All ones in the last `count` lanes.
+template <class A, int kL>
+GRT_INLINE auto LastLanes(int64_t count) {
+  IntOfSize<sizeof(A)> lanes[kL];
+  for (int i = 0; i < kL; ++i) lanes[i] = i >= kL - count ? -1 : 0;
+  return LoadBits<Vec<IntOfSize<sizeof(A)>, kL>>(lanes);
+}
+
+template <class T, int kL, bool kActivated>
+void Dot(const PairJob& given) {
+  using A = Acc<T>;
+  using V = Vec<A, kL>;
+  const PairJob job = given;  // A copy, which stores cannot alias.
+  const int64_t ahead = job.lhs.prefetch + job.rhs.prefetch > 256 ? 10 : 24;
+  const int64_t whole = job.length / kL * kL;
+  const auto tail = LastLanes<A, kL>(job.length - whole);
+  const V slope = Splat<V>(static_cast<A>(job.slope));
+  auto* out = static_cast<A*>(job.out);
+  V parts[kL] = {};
+  int filled = 0;
+
+  for (int64_t edge = 0; edge < job.count; ++edge) {
+    const int64_t later = Min(edge + ahead, job.readable - 1);
+    if (job.lhs.prefetch) Prefetch(job.lhs.base + job.lhs.index[later] * job.lhs.stride, job.lhs.prefetch);
+    if (job.rhs.prefetch) Prefetch(job.rhs.base + job.rhs.index[later] * job.rhs.stride, job.rhs.prefetch);
+    const auto* lhs_row = reinterpret_cast<const T*>(job.lhs.base + job.lhs.index[edge] * job.lhs.stride);
+    const auto* rhs_row = reinterpret_cast<const T*>(job.rhs.base + job.rhs.index[edge] * job.rhs.stride);
+    for (int64_t run = 0; run < job.runs; ++run) {
+      const T* lhs = lhs_row + job.lhs_start[run];
+      const T* rhs = rhs_row + job.rhs_start[run];
+      const auto add = [&](int64_t i, V sum) {
+        const V a = Load<kL>(lhs + i);
+        const V b = Load<kL>(rhs + i);
+        if constexpr (!kActivated) return MulAdd(a, b, sum);
+        const V z = a + b;
+        return MulAdd(z > 0 ? z : z * slope, Load<kL>(static_cast<const T*>(job.attn) + job.lhs_start[run] + i), sum);
+      };
+      V even{};
+      V odd{};
+      int64_t i = 0;
+      for (; i + 4 * kL <= whole; i += 4 * kL) {
+        even = add(i + 2 * kL, add(i, even));
+        odd = add(i + 3 * kL, add(i + kL, odd));
+      }
+#pragma GCC unroll 1
+      for (; i < whole; i += kL) even = add(i, even);
+      if (whole < job.length) odd = tail ? add(job.length - kL, odd) : odd;
+      parts[filled] = even + odd;
+      if (++filled == kL) {
+        Store(out, SumEach<kL>(parts));
+        out += kL;
+        filled = 0;
+      }
+    }
+  }
+  const V rest = SumEach<kL>(parts);
+  __builtin_memcpy(out, &rest, filled * sizeof(A));
+}
+
+}  // namespace
+
+template <>
+PairKernel SelectDot<kIsa>(DType dtype, bool activated, int64_t length) {
+  PairKernel kernel = nullptr;
+  FloatTypes::ForMatch(dtype, [&]<class T>(Tag<T>) {
+    DispatchLanes<Acc<T>>(length, [&](auto lanes) {
+      constexpr int kL = decltype(lanes)::value;
+      kernel = activated ? Dot<T, kL, true> : Dot<T, kL, false>;
+    });
+  });
+  return kernel;
+}
+
+}  // namespace graphrt::cpu::simd

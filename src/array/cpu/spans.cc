@@ -1,0 +1,73 @@
+#include "array/cpu/spans.h"
+
+#include <numeric>
+
+#include "array/cpu/plans.h"
+
+namespace graphrt::cpu {
+namespace {
+
+SpanPlan MakePlan(const Csr& csr) {
+  const int64_t* offsets = Data<int64_t>(csr.offsets);
+  const int64_t rows = csr.num_rows();
+  const auto length = [&](int64_t row) { return offsets[row + 1] - offsets[row]; };
+  SpanPlan plan;
+  for (int64_t row = 0; row < rows;) {
+    const int64_t first = row;
+    if (length(row) > kChunkEdges) {
+      plan.hubs.push_back({row, plan.chunks, (length(row) - 1) / kChunkEdges + 1, length(row)});
+      for (int64_t edge = offsets[row]; edge < offsets[row + 1]; edge += kChunkEdges) {
+        plan.spans.push_back({row, 1, {edge, std::min(edge + kChunkEdges, offsets[row + 1])}, plan.chunks++});
+      }
+      ++row;
+      continue;
+    }
+    // A row costs about as much as an edge, since its result has to be stored.
+    while (row < rows && length(row) <= kChunkEdges && offsets[row] - offsets[first] + row - first < kChunkEdges) ++row;
+    plan.spans.push_back({first, row - first, {offsets[first], offsets[row]}});
+  }
+  for (const Span& span : plan.spans) {
+    plan.most_edges = std::max(plan.most_edges, span.edges());
+    plan.most_rows = std::max(plan.most_rows, span.rows);
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::shared_ptr<Plans> NewPlans() { return std::make_shared<Plans>(); }
+
+const SpanPlan& PlanOf(const Csr& csr) {
+  return csr.plans->spans.Get([&] { return MakePlan(csr); });
+}
+
+const int64_t* SpanIds::Rows(const Span& span) const {
+  int64_t* rows = ids_.data();
+  const int64_t* offsets = span.Offsets(csr_);
+  const int64_t edges = span.edges();
+  // Marking where rows start and summing the marks has no branch that depends on a row's length.
+  std::fill_n(rows, edges, 0);
+  for (int64_t row = 1; row < span.rows && offsets[row] < span.bounds[1]; ++row) ++rows[offsets[row] - offsets[0]];
+  std::partial_sum(rows, rows + edges, rows);
+  return rows;
+}
+
+const int64_t* SpanIds::Columns(const Span& span) const {
+  int64_t* columns = ids_.data() + most_;
+  std::copy_n(Data<int32_t>(csr_.indices) + span.first_edge(), span.edges(), columns);
+  return columns;
+}
+
+const int64_t* SpanIds::Edges(const Span& span) const {
+  int64_t* edges = ids_.data() + 2 * most_;
+  if (!csr_.edge_ids) {
+    std::iota(edges, edges + span.edges(), span.first_edge());
+  } else if (csr_.edge_ids.dtype() == kInt32) {
+    std::copy_n(Data<int32_t>(csr_.edge_ids) + span.first_edge(), span.edges(), edges);
+  } else {
+    return Data<int64_t>(csr_.edge_ids) + span.first_edge();
+  }
+  return edges;
+}
+
+}  // namespace graphrt::cpu

@@ -1,0 +1,87 @@
+// Sparse structure. Whoever makes one has checked its ids, so kernels trust them.
+#ifndef GRAPHRT_SRC_ARRAY_CSR_H_
+#define GRAPHRT_SRC_ARRAY_CSR_H_
+
+#include <graphrt/runtime/ndarray.h>
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "array/checks.h"
+
+namespace graphrt {
+
+// A row with more edges is cut into chunks of this many, each reduced from nothing and combined in
+// order. It fixes the bits of every sum; it is sized so that a chunk's scratch stays in cache.
+inline constexpr int64_t kChunkEdges = 1024;
+
+namespace cpu {
+struct Plans;
+std::shared_ptr<Plans> NewPlans();
+}  // namespace cpu
+
+// Edges grouped by row, each row in the canonical order: by column, then by edge id.
+struct Csr {
+  int64_t num_rows() const { return offsets.size() - 1; }
+
+  int64_t num_cols = 0;
+  int64_t num_edges = 0;
+  NDArray offsets;   // int64.
+  NDArray indices;   // int32. Null for segments, whose edges have no columns.
+  NDArray edge_ids;  // int32, or int64 if the count needs it. Null if the edges came in this order.
+
+  // What CPU kernels work out once and reuse.
+  std::shared_ptr<cpu::Plans> plans = cpu::NewPlans();
+};
+
+// Edge i runs from src[i] to dst[i], both int32.
+struct Coo {
+  NDArray src;
+  NDArray dst;
+};
+
+// `cols` may be null.
+Csr BuildCsr(const NDArray& rows, const NDArray& cols, int64_t num_rows, int64_t num_cols);
+
+// An int32 copy of some ids from Checker::Ids, and their greatest, or -1. Throws an index error
+// unless they lie in [0, count), which is within int32. It is the copy that is checked.
+std::pair<NDArray, int64_t> CopyIds(const Checker& check, std::string_view name, const NDArray& ids,
+                                    int64_t count, std::string_view of);
+
+// How often each of [0, count) occurs in some int32 ids, as int64.
+NDArray CountIds(const NDArray& ids, int64_t count);
+
+// The length of each row, as int64.
+NDArray RowLengths(const NDArray& offsets);
+
+// The row of each of `total` edges.
+NDArray RowOfEach(const NDArray& offsets, int64_t total, DType dtype);
+
+namespace kernel {
+
+struct NarrowIds {
+  static constexpr const char* kName = "Graph";
+  const NDArray& out;
+  const NDArray& ids;  // Not empty.
+  int64_t& greatest;   // INT64_MAX if any is negative or beyond int32.
+};
+
+struct CountIds {
+  static constexpr const char* kName = "degrees";
+  const NDArray& counts;  // Zeros.
+  const NDArray& ids;
+};
+
+// Fills in `csr.offsets`, and allocates the other arrays as needed.
+struct BuildCsr {
+  static constexpr const char* kName = "Graph";
+  Csr& csr;
+  const NDArray& rows;  // Not empty.
+  const NDArray& cols;
+};
+
+}  // namespace kernel
+}  // namespace graphrt
+
+#endif  // GRAPHRT_SRC_ARRAY_CSR_H_

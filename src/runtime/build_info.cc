@@ -1,0 +1,26 @@
+#include <graphrt/runtime/registry.h>
+
+namespace graphrt {
+namespace {
+
+#ifdef _OPENMP
+constexpr bool kOpenMp = true;
+#else
+constexpr bool kOpenMp = false;
+#endif
+
+std::vector<std::pair<std::string, Value>> BuildInfo() {
+  return {{"version", GRT_VERSION},
+          {"abi", Cat(GRT_ABI_MAJOR, ".", GRT_ABI_MINOR)},
+          {"dlpack", Cat(DLPACK_MAJOR_VERSION, ".", DLPACK_MINOR_VERSION)},
+          {"simd", GetFunc("runtime.simd")()},
+          {"openmp", kOpenMp},
+          {"cuda", false},
+          {"dmlc", false}};
+}
+
+}  // namespace
+
+GRT_REGISTER("runtime.build_info()", BuildInfo);
+
+}  // namespace graphrt

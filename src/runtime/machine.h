@@ -1,0 +1,31 @@
+// What the operating system allows this process.
+#ifndef GRAPHRT_SRC_RUNTIME_MACHINE_H_
+#define GRAPHRT_SRC_RUNTIME_MACHINE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace graphrt {
+
+// The tightest limits on this process's cgroup and its ancestors, in either cgroup version.
+struct CgroupLimits {
+  std::optional<int> cpus;  // The quota, rounded up.
+  std::optional<uint64_t> memory;
+};
+
+// `root` is prefixed to /proc and /sys, so that tests can supply their own.
+CgroupLimits ReadCgroupLimits(const std::string& root = "");
+
+// The smaller of the affinity mask and the quota.
+int UsableCpus();
+
+// Memory and swap, or the cgroup's limit if that is lower.
+uint64_t UsableMemory();
+
+// Whether this process came from a fork that no exec followed.
+bool WasForkedWithoutExec();
+
+}  // namespace graphrt
+
+#endif  // GRAPHRT_SRC_RUNTIME_MACHINE_H_
