@@ -57,13 +57,22 @@ void Features::Admit(std::string_view name, const NDArray& a) {
   check_.OnDevice(name, a, owner_, device_);
 }
 
+NDArray Features::Dense(std::string_view name, const NDArray& a) const {
+  try {
+    return DenseRows(a);
+  } catch (const Error& error) {
+    if (error.cause()) throw;
+    check_.Fail(error.kind(), name, " needs a copy with dense rows: ", error.what());
+  }
+}
+
 NDArray Features::Rows(std::string_view name, const NDArray& a, int64_t rows, std::string_view each) {
   if (!a) return a;
   Admit(name, a);
   if (a.ndim() == 0 || a.shape(0) != rows) {
     check_.Fail(ErrorKind::kValue, name, " must have ", rows, " rows, one per ", each, ", got shape ", a.shape());
   }
-  return DenseRows(a);
+  return Dense(name, a);
 }
 
 NDArray Features::Shaped(std::string_view name, const NDArray& a, const Shape& shape) {
@@ -71,7 +80,7 @@ NDArray Features::Shaped(std::string_view name, const NDArray& a, const Shape& s
   if (!std::ranges::equal(a.shape(), shape)) {
     check_.Fail(ErrorKind::kValue, name, " must have shape ", shape, ", got ", a.shape());
   }
-  return DenseRows(a);
+  return Dense(name, a);
 }
 
 Broadcast Features::Pair(std::string_view lhs_name, const NDArray& lhs, std::string_view rhs_name,

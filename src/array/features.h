@@ -70,6 +70,7 @@ class Features {
 
  private:
   void Admit(std::string_view name, const NDArray& a);
+  NDArray Dense(std::string_view name, const NDArray& a) const;
 
   Checker check_;
   std::string_view owner_;

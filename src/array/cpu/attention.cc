@@ -24,7 +24,7 @@ struct SpanEdges {
 
   int64_t count() const { return span.edges(); }
   Rows On(Target target, const NDArray& a) const {
-    return target == side ? Nearby(a, span.first_row, rows) : Scattered(a, columns);
+    return target == side ? Grouped(a, span.first_row, rows) : Scattered(a, columns);
   }
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "array/cpu/steps.h"
+#include "array/cpu/tiles.h"
 #include "array/message_kernels.h"
 
 namespace graphrt::cpu {
@@ -24,10 +25,39 @@ void ByDestination(const kernel::Sddmm& args) {
       [&](const auto& scratch, const Span& span) {
         const auto& [ids, buffer] = scratch;
         const auto rows_of = [&, &own = ids](const NDArray& a, Target on) {
-          return on == Target::kSrc ? Scattered(a, own.Columns(span)) : Nearby(a, span.first_row, own.Rows(span));
+          return on == Target::kSrc ? Scattered(a, own.Columns(span)) : Grouped(a, span.first_row, own.Rows(span));
         };
         message(buffer.data(), rows_of(args.lhs, args.lhs_on), rows_of(args.rhs, args.rhs_on), span.edges());
         store(OnEdges(csr, args.out, ids.Edges(span)), buffer.data(), span.edges());
+      });
+}
+
+// Whole rows of a tile are too much for L2, but they fit the last cache and the TLB.
+void ByTile(const Tiles& tiles, const kernel::Sddmm& args) {
+  const Csr& csr = *args.by_dst;
+  const int64_t width = args.broadcast.width;
+  const Pairwise message = MessageOf(args);
+  const RowStore store(args.out.dtype(), width);
+  ForEachWithScratch(
+      std::ssize(tiles.bands), csr.num_edges,
+      [&] { return std::pair(Buffer<int64_t>(3, kMaxSpan), Buffer<char>(kMaxSpan, width * AccumulatorOf(args.out.dtype()).size())); },
+      [&](const auto& scratch, int64_t item) {
+        const Band& band = tiles.bands[item];
+        int64_t* src = scratch.first.data();
+        int64_t* dst = src + kMaxSpan;
+        int64_t* edges = dst + kMaxSpan;
+        int64_t count = 0;
+        for (const simd::Segment& segment : band.UsedSegments()) {
+          const int64_t first = band.first_edge() + segment.start;
+          std::copy_n(Data<int32_t>(csr.indices) + first, segment.length, src + count);
+          std::fill_n(dst + count, segment.length, band.rows[segment.row]);
+          CopyEdgeIds(csr, first, segment.length, edges + count);
+          count += segment.length;
+          if (count < kChunkEdges && &segment != &band.UsedSegments().back()) continue;
+          const auto rows_of = [&](const NDArray& a, Target on) { return on == Target::kSrc ? Scattered(a, src) : Grouped(a, 0, dst); };
+          message(scratch.second.data(), rows_of(args.lhs, args.lhs_on), rows_of(args.rhs, args.rhs_on), count);
+          store(Scattered(args.out, edges), scratch.second.data(), std::exchange(count, 0));
+        }
       });
 }
 
@@ -64,7 +94,12 @@ void InEdgeOrder(const kernel::Sddmm& args) {
 
 template <>
 void Run(const kernel::Sddmm& args) {
-  args.by_dst ? ByDestination(args) : InEdgeOrder(args);
+  if (!args.by_dst) return InEdgeOrder(args);
+  const NDArray& gathered = args.lhs_on == Target::kSrc ? args.lhs : args.rhs;
+  const int64_t bytes = RowWidth(gathered) * gathered.dtype().size();
+  constexpr int64_t kWidestTiledRow = 2048;  // A tile is then 16 MiB.
+  const Tiles* tiles = bytes <= kWidestTiledRow ? TilesFor(*args.by_dst, bytes) : nullptr;
+  tiles ? ByTile(*tiles, args) : ByDestination(args);
 }
 
 }  // namespace graphrt::cpu

@@ -60,14 +60,18 @@ const int64_t* SpanIds::Columns(const Span& span) const {
 
 const int64_t* SpanIds::Edges(const Span& span) const {
   int64_t* edges = ids_.data() + 2 * most_;
-  if (!csr_.edge_ids) {
-    std::iota(edges, edges + span.edges(), span.first_edge());
-  } else if (csr_.edge_ids.dtype() == kInt32) {
-    std::copy_n(Data<int32_t>(csr_.edge_ids) + span.first_edge(), span.edges(), edges);
-  } else {
-    return Data<int64_t>(csr_.edge_ids) + span.first_edge();
-  }
+  CopyEdgeIds(csr_, span.first_edge(), span.edges(), edges);
   return edges;
+}
+
+void CopyEdgeIds(const Csr& csr, int64_t first, int64_t count, int64_t* to) {
+  if (!csr.edge_ids) {
+    std::iota(to, to + count, first);
+  } else if (csr.edge_ids.dtype() == kInt32) {
+    std::copy_n(Data<int32_t>(csr.edge_ids) + first, count, to);
+  } else {
+    std::copy_n(Data<int64_t>(csr.edge_ids) + first, count, to);
+  }
 }
 
 }  // namespace graphrt::cpu

@@ -64,6 +64,9 @@ const Index* Iota() {
   return kIota.data();
 }
 
+// The ids of `count` edges, from position `first` in the canonical order.
+void CopyEdgeIds(const Csr& csr, int64_t first, int64_t count, int64_t* to);
+
 // The ids that go with each edge of a span. Each call fills a buffer that its next call reuses.
 class SpanIds {
  public:

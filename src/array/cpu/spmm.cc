@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "array/cpu/steps.h"
+#include "array/cpu/tiles.h"
 #include "array/dispatch.h"
 #include "array/message_kernels.h"
 
@@ -20,11 +21,6 @@ std::optional<int64_t> HeadsOf(const kernel::Spmm& args) {
   if (RowWidth(args.w) == 1) return 1;
   if (axes.size() == 2 && axes[1].rhs == 0 && args.reduce == Reducer::kSum) return axes[0].extent;
   return std::nullopt;
-}
-
-ReduceMode ModeOf(Reducer reduce) {
-  if (reduce == Reducer::kMax) return ReduceMode::kMax;
-  return reduce == Reducer::kMin ? ReduceMode::kMin : ReduceMode::kSum;
 }
 
 void ReduceCopies(const kernel::Spmm& args, const RowResults& results) {
@@ -156,9 +152,14 @@ template <>
 void Run(const kernel::Spmm& args) {
   const RowResults results(args.csr, args.out, args.reduce, args.arg);
   const bool narrow_ids = args.x || WeightsInOrder(args) || args.csr.edge_ids.dtype() == kInt32;
-  if (args.op == MessageOp::kCopy && !args.arg && narrow_ids) {
+  const bool copies = args.op == MessageOp::kCopy && !args.arg;
+  const std::optional<int64_t> heads = HeadsOf(args);
+  const int64_t tiled_bytes = args.x && (copies || heads == 1) ? args.broadcast.width * args.x.dtype().size() : 0;
+  if (const Tiles* tiles = TilesFor(args.csr, tiled_bytes)) {
+    TiledSpmm(*tiles, args, results);
+  } else if (copies && narrow_ids) {
     ReduceCopies(args, results);
-  } else if (const std::optional<int64_t> heads = HeadsOf(args)) {
+  } else if (heads) {
     ReduceWeighted(args, *heads, results);
   } else {
     TypeSet<float, double>::Dispatch(AccumulatorOf(args.out.dtype()), [&]<class A>(Tag<A>) {
@@ -168,11 +169,6 @@ void Run(const kernel::Spmm& args) {
     });
   }
   results.Finish();
-}
-
-template <>
-void Run(const kernel::Prepare& args) {
-  PlanOf(args.csr);
 }
 
 }  // namespace graphrt::cpu

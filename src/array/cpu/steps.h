@@ -15,6 +15,11 @@ namespace graphrt::cpu {
 using simd::ReduceMode;
 using simd::Rows;
 
+inline ReduceMode ModeOf(Reducer reduce) {
+  if (reduce == Reducer::kMax) return ReduceMode::kMax;
+  return reduce == Reducer::kMin ? ReduceMode::kMin : ReduceMode::kSum;
+}
+
 inline int64_t RowStrideBytes(const NDArray& a) { return a.strides()[0] * a.dtype().size(); }
 
 // Rows of an array that `index` picks from all over it.
@@ -22,6 +27,14 @@ Rows Scattered(const NDArray& a, const int64_t* index);
 
 // Rows first + index[i] of an array, which are read in order.
 Rows Nearby(const NDArray& a, int64_t first, const int64_t* index = Iota<int64_t>());
+
+// The same, where the index repeats each row for several edges.
+inline Rows Grouped(const NDArray& a, int64_t first, const int64_t* index) {
+  Rows rows = Nearby(a, first, index);
+  rows.prefetch = Scattered(a, index).prefetch;
+  rows.repeats = true;
+  return rows;
+}
 
 // Rows of a buffer.
 template <class A>

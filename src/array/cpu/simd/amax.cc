@@ -31,10 +31,22 @@ struct Order<T> {
   GRT_INLINE static T FromKey(Key key) { return BitCast<T>(Flip(key)); }
 };
 
+// A dense run is read as rows of several vectors, whose maxima do not wait on each other.
 template <class T>
 GRT_INLINE T MaxOfRun(const T* in, int64_t count, int64_t stride) {
+  constexpr int64_t kWidth = 4 * kVectorBytes / sizeof(T);
   auto best = Order<T>::ToKey(in[0]);
-  for (int64_t i = 0; i < count; ++i) best = Max(best, Order<T>::ToKey(in[i * stride]));
+  int64_t i = 0;
+  if (stride == 1 && count >= 2 * kWidth) {
+    typename Order<T>::Key lanes[kWidth];
+    for (auto& lane : lanes) lane = best;
+    for (; i + kWidth <= count; i += kWidth) {
+#pragma GCC unroll 4
+      for (int64_t j = 0; j < kWidth; ++j) lanes[j] = Max(lanes[j], Order<T>::ToKey(in[i + j]));
+    }
+    for (const auto lane : lanes) best = Max(best, lane);
+  }
+  for (; i < count; ++i) best = Max(best, Order<T>::ToKey(in[i * stride]));
   return Order<T>::FromKey(best);
 }
 
@@ -57,7 +69,7 @@ void Amax(const AmaxJob& job) {
     const T* in = static_cast<const T*>(job.in) + i * job.outer.stride;
     const auto [count, stride] = job.reduced;
     if (job.inner.extent == 1) {
-      *out = stride == 1 ? MaxOfRun(in, count, 1) : MaxOfRun(in, count, stride);
+      *out = MaxOfRun(in, count, stride);
     } else if (job.inner.stride == 1) {
       MaxOfRows(out, in, job, 1);
     } else {

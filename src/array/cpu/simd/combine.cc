@@ -15,17 +15,17 @@ void Combine(const PairJob& given) {
   auto* out = static_cast<Acc<T>*>(job.out);
   for (int64_t edge = 0; edge < job.count; ++edge) {
     const int64_t later = Min(edge + kAhead, job.readable - 1);
-    if (job.lhs.prefetch) Prefetch(job.lhs.base + job.lhs.index[later] * job.lhs.stride, job.lhs.prefetch);
+    if (job.lhs.prefetch && !job.lhs.repeats) Prefetch(job.lhs.base + job.lhs.index[later] * job.lhs.stride, job.lhs.prefetch);
     const auto* lhs_row = reinterpret_cast<const T*>(job.lhs.base + job.lhs.index[edge] * job.lhs.stride);
     const T* rhs_row = lhs_row;
     if constexpr (kOp != MessageOp::kCopy) {
-      if (job.rhs.prefetch) Prefetch(job.rhs.base + job.rhs.index[later] * job.rhs.stride, job.rhs.prefetch);
+      if (job.rhs.prefetch && !job.rhs.repeats) Prefetch(job.rhs.base + job.rhs.index[later] * job.rhs.stride, job.rhs.prefetch);
       rhs_row = reinterpret_cast<const T*>(job.rhs.base + job.rhs.index[edge] * job.rhs.stride);
     }
     const auto combine = [&](const T* lhs, const T* rhs) {
       const auto step = [&](int64_t i) {
-        const V a = kLhsRepeats ? Splat<V>(Widen(*lhs)) : Load<kL>(lhs + i);
-        const V b = kRhsRepeats ? Splat<V>(Widen(*rhs)) : Load<kL>(rhs + i);
+        const V a = kLhsRepeats ? LoadSplat<kL>(lhs) : Load<kL>(lhs + i);
+        const V b = kRhsRepeats ? LoadSplat<kL>(rhs) : Load<kL>(rhs + i);
         Store(out + i, Message<kOp>(a, b));
       };
 #pragma GCC unroll 1

@@ -36,6 +36,11 @@ GRT_INLINE auto LastLanes(int64_t count) {
   return LoadBits<Vec<IntOfSize<sizeof(A)>, kL>>(lanes);
 }
 
+GRT_INLINE void PrefetchRow(const Rows& rows, int64_t edge) {
+  if (rows.prefetch == 0 || (rows.repeats && edge > 0 && rows.index[edge] == rows.index[edge - 1])) return;
+  Prefetch(rows.base + rows.index[edge] * rows.stride, rows.prefetch);
+}
+
 template <class T, int kL, bool kActivated>
 void Dot(const PairJob& given) {
   using A = Acc<T>;
@@ -51,8 +56,8 @@ void Dot(const PairJob& given) {
 
   for (int64_t edge = 0; edge < job.count; ++edge) {
     const int64_t later = Min(edge + ahead, job.readable - 1);
-    if (job.lhs.prefetch) Prefetch(job.lhs.base + job.lhs.index[later] * job.lhs.stride, job.lhs.prefetch);
-    if (job.rhs.prefetch) Prefetch(job.rhs.base + job.rhs.index[later] * job.rhs.stride, job.rhs.prefetch);
+    PrefetchRow(job.lhs, later);
+    PrefetchRow(job.rhs, later);
     const auto* lhs_row = reinterpret_cast<const T*>(job.lhs.base + job.lhs.index[edge] * job.lhs.stride);
     const auto* rhs_row = reinterpret_cast<const T*>(job.rhs.base + job.rhs.index[edge] * job.rhs.stride);
     for (int64_t run = 0; run < job.runs; ++run) {

@@ -17,6 +17,7 @@ struct Rows {
   int64_t stride = 0;
   const int64_t* index = nullptr;
   int64_t prefetch = 0;  // How many bytes of a later row to ask for; 0 for rows that are at hand.
+  bool repeats = false;  // Whether neighbours often share a row, which is then asked for once.
 };
 
 // Each edge gives `runs` runs, whose operands start at these elements of their rows.

@@ -161,6 +161,21 @@ GRT_INLINE Vec<Acc<T>, kL> Load(const T* from) {
   }
 }
 
+// One element in every lane.
+template <int kL, class T>
+GRT_INLINE Vec<Acc<T>, kL> LoadSplat(const T* from) {
+  if constexpr (kIsHalf<T> && kL > 1) {
+    const auto words = Splat<Vec<uint16_t, 2 * kL>>(from->bits);
+    if constexpr (std::is_same_v<T, BFloat16>) {
+      return BitCast<Vec<float, kL>>(BitCast<Vec<uint32_t, kL>>(words) & 0xffff0000U);
+    } else {
+      return Load<kL>(reinterpret_cast<const T*>(&words));
+    }
+  } else {
+    return Splat<Vec<Acc<T>, kL>>(Widen(*from));
+  }
+}
+
 template <class T, class V>
 GRT_INLINE void Store(T* to, V vector) {
   constexpr int kL = sizeof(V) / sizeof(Acc<T>);

@@ -1,0 +1,67 @@
+"""DGL as a contender. It needs an old PyTorch, so it runs in a process of its own environment."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from timing import UnavailableError
+from workloads import Workload
+
+import graphrt as grt
+
+
+class _Worker:
+    def __init__(self, python: str) -> None:
+        self.folder = tempfile.TemporaryDirectory()
+        self.workload = ""
+        environment = {**os.environ, "DGLBACKEND": "pytorch", "PYTHONPATH": ""}
+        self.process = subprocess.Popen(
+            [python, Path(__file__).with_name("dgl_worker.py"), self.folder.name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment | {"OMP_NUM_THREADS": str(grt.get_num_threads())},
+            text=True,
+        )
+
+    def ask(self, *request: object) -> Any:
+        assert self.process.stdin and self.process.stdout
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        if answer := self.process.stdout.readline():
+            return json.loads(answer)
+        _worker.cache_clear()
+        raise UnavailableError("its process ended")
+
+
+@functools.cache
+def _worker() -> _Worker:
+    python = os.environ.get("GRAPHRT_DGL_PYTHON", "")
+    if not Path(python).is_file():
+        raise UnavailableError("not installed")
+    return _Worker(python)
+
+
+class Dgl:
+    """One of the operations in dgl_worker.py."""
+
+    def __init__(self, operation: str, workload: Workload | None = None) -> None:
+        self.operation, self.worker = operation, _worker()
+        if workload and self.worker.workload != workload.name:
+            offsets, sources = workload.csr
+            path = Path(self.worker.folder.name, "graph.npz")
+            np.savez(path, offsets=offsets, sources=sources, src=workload.src, dst=workload.dst)
+            self.worker.ask("load", workload.width)
+            self.worker.workload = workload.name
+
+    def result(self) -> np.ndarray | None:
+        values = self.worker.ask("result", self.operation)
+        return None if values is None else np.array(values)
+
+    def seconds(self, calls: int) -> float:
+        return float(self.worker.ask("seconds", calls))

@@ -1,0 +1,107 @@
+// For each slice of the features: pack it, and let each band reduce it tile by tile.
+#include <algorithm>
+#include <limits>
+
+#include "array/cpu/steps.h"
+#include "array/cpu/tiles.h"
+#include "array/dense_kernels.h"
+
+namespace graphrt::cpu {
+namespace {
+
+// One per edge and contiguous: packed if they are stored, and otherwise in the canonical order.
+NDArray WeightsOf(const Tiles& tiles, const kernel::Spmm& args) {
+  if (!args.w) return {};
+  if (args.stored) return PackedWeights(tiles, *args.stored);
+  if (!args.csr.edge_ids) return Contiguous(args.w);
+  NDArray ordered = EmptyLike(args.w);
+  Run(kernel::MoveRows{ordered, args.w, args.csr.edge_ids});
+  return ordered;
+}
+
+template <class A>
+class Slices {
+ public:
+  Slices(const Tiles& tiles, const kernel::Spmm& args, const RowResults& results)
+      : tiles_(tiles),
+        args_(args),
+        results_(results),
+        size_(args.x.dtype().size()),
+        width_(simd::kSliceBytes / size_),
+        kernels_(DispatchIsa([&](auto isa) {
+          return simd::SelectTileKernels<isa()>(args.x.dtype(), args.w ? ReduceMode::kWeighted : ModeOf(args.reduce));
+        })),
+        store_(args.x.dtype(), width_),
+        store_wide_(DTypeOf<A>(), width_),
+        weights_(WeightsOf(tiles, args)),
+        packed_(args.csr.num_cols, simd::kSliceBytes) {}
+
+  void ReduceAll() const {
+    const int workers = WorkersFor(args_.csr.num_edges * width_);
+    const Buffer<A> acc(workers * tiles_.most_rows, width_);
+    for (int64_t next = 0; next < args_.broadcast.width; next += width_) {
+      const int64_t first = std::min(next, args_.broadcast.width - width_);  // The last one overlaps.
+      ParallelRanges(args_.csr.num_cols, width_, [&](int64_t begin, int64_t end) {
+        const Rows rows = Nearby(args_.x, begin);
+        kernels_.pack(&packed_[begin * simd::kSliceBytes], rows.base + first * size_, rows.stride, end - begin);
+      });
+      ParallelFor(std::ssize(tiles_.bands), workers, [&](int64_t band, int worker) {
+        A* own = &acc[worker * tiles_.most_rows * width_];
+        ReduceBand(tiles_.bands[band], own);
+        StoreBand(tiles_.bands[band], own, first);
+      });
+    }
+  }
+
+ private:
+  void ReduceBand(const Band& band, A* acc) const {
+    A start = 0;
+    if (args_.reduce == Reducer::kMax) start = -std::numeric_limits<A>::infinity();
+    if (args_.reduce == Reducer::kMin) start = std::numeric_limits<A>::infinity();
+    std::fill_n(acc, band.rows.size() * width_, start);
+    int64_t edge = band.first_edge();
+    for (size_t tile = 0; tile + 1 < band.tile_starts.size(); ++tile) {
+      const char* weights = weights_ ? Data<char>(weights_) + (args_.stored ? edge : band.first_edge()) * size_ : nullptr;
+      edge += kernels_.reduce({&band.segments[band.tile_starts[tile]], band.tile_starts[tile + 1] - band.tile_starts[tile],
+                               &tiles_.columns[edge], &packed_[tile * simd::kTileColumns * simd::kSliceBytes], weights,
+                               args_.stored != nullptr, acc});
+    }
+  }
+
+  void StoreBand(const Band& band, A* acc, int64_t first) const {
+    for (const Span& span : band.spans) {
+      const int64_t* offsets = span.Offsets(args_.csr);
+      for (int64_t row = 0; args_.reduce != Reducer::kSum && !span.is_chunk() && row < span.rows; ++row) {
+        const int64_t count = offsets[row + 1] - offsets[row];
+        A* values = acc + row * width_;
+        if (count == 0) std::fill_n(values, width_, 0);
+        if (count < 2 || args_.reduce != Reducer::kMean) continue;
+        for (int64_t j = 0; j < width_; ++j) values[j] /= static_cast<A>(count);
+      }
+      const Sink sink = results_.For(span);
+      char* to = sink.data + first * (sink.wide ? sizeof(A) : size_);
+      (sink.wide ? store_wide_ : store_)({to, sink.stride, Iota<int64_t>()}, acc, span.rows);
+      acc += span.rows * width_;
+    }
+  }
+
+  const Tiles& tiles_;
+  const kernel::Spmm& args_;
+  const RowResults& results_;
+  int64_t size_;
+  int64_t width_;
+  simd::TileKernels kernels_;
+  RowStore store_;
+  RowStore store_wide_;
+  NDArray weights_;
+  Buffer<char> packed_;
+};
+
+}  // namespace
+
+void TiledSpmm(const Tiles& tiles, const kernel::Spmm& args, const RowResults& results) {
+  if (args.x.dtype() == kFloat64) return Slices<double>(tiles, args, results).ReduceAll();
+  Slices<float>(tiles, args, results).ReduceAll();
+}
+
+}  // namespace graphrt::cpu

@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+
+# Tests of the public interface link the library as a user does.
+file(GLOB public_tests CONFIGURE_DEPENDS *_test.cc)
+add_executable(public_tests ${public_tests})
+target_link_libraries(public_tests PRIVATE graphrt::graphrt GTest::gtest_main)
+add_test(NAME public COMMAND public_tests)
+
+# The others link its objects, to reach what it hides.
+file(GLOB internal_tests CONFIGURE_DEPENDS internal/*_test.cc)
+add_executable(internal_tests ${internal_tests} $<TARGET_OBJECTS:graphrt_objects> ${simd_objects})
+target_link_libraries(internal_tests PRIVATE graphrt_internal GTest::gtest_main)
+add_test(NAME internal COMMAND internal_tests)
+set_tests_properties(public internal PROPERTIES ENVIRONMENT OMP_NUM_THREADS=3)
+
+add_test(NAME simd_shares_no_code
+         COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check_simd_objects.sh ${CMAKE_NM} ${simd_objects}
+         COMMAND_EXPAND_LISTS)
