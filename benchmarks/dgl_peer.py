@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import UnavailableError
-from workloads import Workload
 
 import graphrt as grt
+from timing import UnavailableError
+from workloads import Workload
 
 
 class _Worker:
@@ -31,7 +31,6 @@ class _Worker:
         )
 
     def ask(self, *request: object) -> Any:
-        assert self.process.stdin and self.process.stdout
         print(json.dumps(request), file=self.process.stdin, flush=True)
         if answer := self.process.stdout.readline():
             return json.loads(answer)

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from inputs import features, sample
-
 import dgl
+import numpy as np
 import torch
+
+from inputs import features, sample
 
 
 def tensor(*shape: int, seed: int = 0) -> torch.Tensor:

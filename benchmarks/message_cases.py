@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 import torch
+
+import graphrt as grt
 from dgl_peer import Dgl
 from inputs import features
 from timing import Case, Local, Peer, UnavailableError
 from workloads import Workload
-
-import graphrt as grt
 
 MAIN = ("sparse", "dense", "large")
 
@@ -37,16 +37,25 @@ def _torch_csr(load: Workload, w: np.ndarray, call: Callable[[torch.Tensor], Any
     offsets, sources = map(torch.from_numpy, load.csr)
     shape, values = (load.nodes, load.nodes), torch.from_numpy(w)
     narrow = torch.sparse_csr_tensor(offsets, sources, values, shape, check_invariants=False)
-    wide = torch.sparse_csr_tensor(offsets.long(), sources.long(), values, shape, check_invariants=False)
+    wide = torch.sparse_csr_tensor(
+        offsets.long(), sources.long(), values, shape, check_invariants=False
+    )
     return Local(lambda: call(narrow), lambda: call(wide))
 
 
-def _embedding_bag(load: Workload, x: np.ndarray, w: np.ndarray | None, target: float | None) -> Peer:
+def _embedding_bag(
+    load: Workload, x: np.ndarray, w: np.ndarray | None, target: float | None
+) -> Peer:
     def form(dtype: torch.dtype) -> Callable[[], torch.Tensor]:
         offsets, sources = (torch.from_numpy(ids).to(dtype) for ids in load.csr)
         table, weights = torch.from_numpy(x), None if w is None else torch.from_numpy(w)
         return lambda: torch.nn.functional.embedding_bag(
-            sources, table, offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
+            sources,
+            table,
+            offsets,
+            mode="sum",
+            per_sample_weights=weights,
+            include_last_offset=True,
         )
 
     return Peer("embedding_bag", lambda: Local(form(torch.int32), form(torch.int64)), target)
@@ -60,7 +69,7 @@ def _mkl(load: Workload, x: np.ndarray, w: np.ndarray) -> Local:
 
 
 def _reused(call: Callable[[], Any]) -> Local:
-    """graphrt changes a graph's layout once it has been used a few times."""
+    """Graphrt changes a graph's layout once it has been used a few times."""
     for _ in range(4):
         call()
     return Local(call)
@@ -78,7 +87,11 @@ def sums(load: Workload) -> Iterator[Case]:
     weighted = Local(lambda: grt.spmm(g, x, w))
     peers = [
         _embedding_bag(load, x, w, bag),
-        Peer("torch.sparse.mm", lambda: _torch_csr(load, w, lambda m: torch.sparse.mm(m, table, "sum")), _target(load, 2)),
+        Peer(
+            "torch.sparse.mm",
+            lambda: _torch_csr(load, w, lambda m: torch.sparse.mm(m, table, "sum")),
+            _target(load, 2),
+        ),
         Peer("MKL", lambda: _mkl(load, x, w), _target(load, 2)),
         Peer("SciPy", lambda: Local(lambda: matrix @ x), _target(load, 6)),
     ]
@@ -86,12 +99,17 @@ def sums(load: Workload) -> Iterator[Case]:
 
     packed = g.prepare(w)
     prepared = Local(lambda: grt.spmm(packed, x))
-    yield Case("weighted sum, prepared", load.name, prepared, [_embedding_bag(load, x, w, bag)], size)
+    yield Case(
+        "weighted sum, prepared", load.name, prepared, [_embedding_bag(load, x, w, bag)], size
+    )
 
 
 def bfloat16(load: Workload) -> Iterator[Case]:
     g, x, w = load.graph(), features(load.nodes, load.width), features(load.edges)
-    half_x, half_w = (torch.from_numpy(grt.cast(a, "bfloat16").view(np.int16)).view(torch.bfloat16) for a in (x, w))
+    half_x, half_w = (
+        torch.from_numpy(grt.cast(a, "bfloat16").view(np.int16)).view(torch.bfloat16)
+        for a in (x, w)
+    )
     size, target = load.edges * x[0].nbytes // 2, _target(load, 1.5)
     peer = Peer("own float32", lambda: _reused(lambda: grt.spmm(g, x)), target)
     yield Case("sum, bfloat16", load.name, _reused(lambda: grt.spmm(g, half_x)), [peer], size, 0.02)
@@ -126,7 +144,11 @@ def maximum(load: Workload) -> Iterator[Case]:
     g, x = load.graph(), features(load.nodes, load.width)
     ones, table = np.ones(load.edges, np.float32), torch.from_numpy(x)
     peers = [
-        Peer("torch.sparse.mm", lambda: _torch_csr(load, ones, lambda m: torch.sparse.mm(m, table, "amax")), _target(load, 3)),
+        Peer(
+            "torch.sparse.mm",
+            lambda: _torch_csr(load, ones, lambda m: torch.sparse.mm(m, table, "amax")),
+            _target(load, 3),
+        ),
         _dgl("max", load, _target(load, 1.5)),
     ]
     ours = _reused(lambda: grt.spmm(g, x, reduce="max"))
@@ -136,11 +158,21 @@ def maximum(load: Workload) -> Iterator[Case]:
 def per_head(load: Workload) -> Iterator[Case]:
     g, x, w = load.graph(), features(load.nodes, 8, 16), features(load.edges, 8, 1)
     peers = [_dgl("per_head", load, _target(load, 8))]
-    yield Case("per-head weights", load.name, Local(lambda: grt.spmm(g, x, w)), peers, load.edges * x[0].nbytes)
+    yield Case(
+        "per-head weights",
+        load.name,
+        Local(lambda: grt.spmm(g, x, w)),
+        peers,
+        load.edges * x[0].nbytes,
+    )
 
 
 def dot(load: Workload) -> Iterator[Case]:
-    g, a, b = load.graph(), features(load.nodes, load.width), features(load.nodes, load.width, seed=1)
+    g, a, b = (
+        load.graph(),
+        features(load.nodes, load.width),
+        features(load.nodes, load.width, seed=1),
+    )
     rows, columns = torch.from_numpy(b), torch.from_numpy(a).T
     zeros = np.zeros(load.edges, np.float32)
 
@@ -148,13 +180,21 @@ def dot(load: Workload) -> Iterator[Case]:
         return torch.sparse.sampled_addmm(pattern, rows, columns, beta=0).values()
 
     peers = [Peer("sampled_addmm", lambda: _torch_csr(load, zeros, sampled), _target(load, 2.5))]
-    yield Case("dot per edge", load.name, Local(lambda: grt.sddmm(g, a, b)), peers, load.edges * a[0].nbytes)
+    yield Case(
+        "dot per edge",
+        load.name,
+        Local(lambda: grt.sddmm(g, a, b)),
+        peers,
+        load.edges * a[0].nbytes,
+    )
 
 
 def softmax(load: Workload) -> Iterator[Case]:
     g, logits = load.graph(), features(load.edges, 8)
     peers = [_dgl("softmax", load, _target(load, 2))]
-    yield Case("edge_softmax", load.name, Local(lambda: grt.edge_softmax(g, logits)), peers, logits.nbytes)
+    yield Case(
+        "edge_softmax", load.name, Local(lambda: grt.edge_softmax(g, logits)), peers, logits.nbytes
+    )
 
 
 def gat(load: Workload) -> Iterator[Case]:
@@ -170,7 +210,9 @@ def gat(load: Workload) -> Iterator[Case]:
 
         def attend() -> torch.Tensor:
             scores = a_src.index_select(0, src) + a_dst.index_select(0, dst)
-            weights = softmax(torch.nn.functional.leaky_relu(scores, 0.2), dst, num_nodes=load.nodes)
+            weights = softmax(
+                torch.nn.functional.leaky_relu(scores, 0.2), dst, num_nodes=load.nodes
+            )
             return scatter(values.index_select(0, src) * weights[..., None], dst, 0, load.nodes)
 
         return Local(attend)
@@ -188,7 +230,13 @@ def scatter(load: Workload) -> Iterator[Case]:
         return torch.zeros(load.nodes, 64).index_add_(0, index, rows)
 
     peers = [Peer("index_add_", lambda: Local(add), _target(load, 1.5))]
-    yield Case("scatter sum", load.name, Local(lambda: grt.scatter(x, load.dst, load.nodes)), peers, x.nbytes)
+    yield Case(
+        "scatter sum",
+        load.name,
+        Local(lambda: grt.scatter(x, load.dst, load.nodes)),
+        peers,
+        x.nbytes,
+    )
 
 
 def to_csr(load: Workload) -> Iterator[Case]:
@@ -197,7 +245,9 @@ def to_csr(load: Workload) -> Iterator[Case]:
     build = grt.get_func("testing.build_csr")
 
     def by_scipy() -> Local:
-        return Local(lambda: scipy.sparse.coo_array((ones, (dst, src)), shape).tocsr(), compared=False)
+        return Local(
+            lambda: scipy.sparse.coo_array((ones, (dst, src)), shape).tocsr(), compared=False
+        )
 
     peers = [Peer("SciPy", by_scipy, _target(load, 3)), _dgl("to_csr", load, _target(load, 0.7))]
     ours = Local(lambda: build(grt.Graph(src, dst, load.nodes)), compared=False)
@@ -224,7 +274,13 @@ def threads(load: Workload) -> Iterator[Case]:
             grt.set_num_threads(most)
 
     peers = [Peer("one thread", lambda: Local(lambda: with_threads(1)), 1.6)]
-    yield Case("sum, two threads", load.name, Local(lambda: with_threads(2)), peers, load.edges * x[0].nbytes)
+    yield Case(
+        "sum, two threads",
+        load.name,
+        Local(lambda: with_threads(2)),
+        peers,
+        load.edges * x[0].nbytes,
+    )
 
 
 #: Each group of cases, and the workloads that it runs on.

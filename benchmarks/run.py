@@ -10,21 +10,21 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-# One OpenMP runtime for every contender: a second one's idle threads would spin against the first's.
+# One OpenMP runtime for all: a second one's idle threads would spin against the first's.
 os.environ["MKL_THREADING_LAYER"] = "GNU"
 os.environ.setdefault("MKL_RT", str(next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"), "")))
 for _name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(_name, None)
 
-import message_cases
 import numpy as np
-import report
-import runtime_cases
 import torch
-import workloads
-from timing import Case, Local, Peer, compare
 
 import graphrt as grt
+import message_cases
+import report
+import runtime_cases
+import workloads
+from timing import Case, Local, Peer, compare
 
 WORKLOADS = (*workloads.POWER_LAW, "star", "grid")
 
@@ -40,7 +40,11 @@ def _cases(groups: list[str], names: list[str]) -> Iterator[Case]:
         if group in groups:
             yield from make()
     for name in names:
-        chosen = [make for group, (make, on) in message_cases.GROUPS.items() if group in groups and name in on]
+        chosen = [
+            make
+            for group, (make, on) in message_cases.GROUPS.items()
+            if group in groups and name in on
+        ]
         if chosen:
             load = workloads.make(name)
             for cases in chosen:
@@ -52,7 +56,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=groups, default=groups)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
-    parser.add_argument("--peers", nargs="+", metavar="NAME", help="only peers whose name has one of these")
+    parser.add_argument(
+        "--peers", nargs="+", metavar="NAME", help="only peers whose name has one of these"
+    )
     parser.add_argument("--chart", type=Path, metavar="SVG", help="also draw the ratios")
     args = parser.parse_args()
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse
+
+import graphrt as grt
 from dgl_peer import Dgl
 from inputs import features
 from timing import Case, Local, Peer
-
-import graphrt as grt
 
 
 def _tvm_ffi() -> Local:
@@ -44,13 +44,20 @@ class _Import:
     """The time that importing a module takes in a new process, after some others."""
 
     def __init__(self, module: str, before: str) -> None:
-        self.code = f"import {before}; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+        now = "time.perf_counter()"
+        self.code = f"import {before}; t = {now}; import {module}; print({now} - t)"
 
     def result(self) -> None:
         self.seconds(1)
 
     def seconds(self, calls: int) -> float:
-        return sum(float(subprocess.check_output([sys.executable, "-c", self.code])) for _ in range(calls)) / calls
+        return (
+            sum(
+                float(subprocess.check_output([sys.executable, "-c", self.code]))
+                for _ in range(calls)
+            )
+            / calls
+        )
 
 
 def imports() -> Iterator[Case]:

@@ -49,8 +49,6 @@ class Workload:
         return scipy.sparse.csr_array((weights, sources, offsets), shape=(self.nodes, self.nodes))
 
 
-
-
 def _both_ways(name: str, nodes: int, width: int, a: np.ndarray, b: np.ndarray) -> Workload:
     return Workload(name, nodes, width, np.concatenate([a, b]), np.concatenate([b, a]))
 

@@ -27,13 +27,17 @@ def karate() -> None:
     for side in sides:
         print(f"  {side:8}", *(member for member in club if guesses[member] == side))
     wrong = [member for member in club if guesses[member] != club.nodes[member]["club"]]
-    print(f"  {len(club) - len(wrong)} of {len(club)} members are on their real side; wrong: {wrong}")
+    print(
+        f"  {len(club) - len(wrong)} of {len(club)} members are on their real side; wrong: {wrong}"
+    )
 
 
 def speed() -> None:
     nodes, edges, width = 100_000, 2_000_000, 128
     rng = np.random.default_rng(0)
-    matrix = scipy.sparse.random_array((nodes, nodes), density=edges / nodes**2, format="csr", dtype=np.float32, rng=rng)
+    matrix = scipy.sparse.random_array(
+        (nodes, nodes), density=edges / nodes**2, format="csr", dtype=np.float32, rng=rng
+    )
     x = rng.random((nodes, width), np.float32)
     g = grt.Graph.from_csr(matrix.indptr, matrix.indices, nodes)
     np.testing.assert_allclose(grt.spmm(g, x, matrix.data), matrix @ x, rtol=1e-4)

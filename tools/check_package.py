@@ -31,7 +31,15 @@ def main() -> None:
         python = Path(folder, "env/bin/python")
         for command in (
             [sys.executable, "-m", "venv", "env"],
-            [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", f"git+{ROOT.as_uri()}"],
+            [
+                python,
+                "-m",
+                "pip",
+                "install",
+                "--quiet",
+                "--disable-pip-version-check",
+                f"git+{ROOT.as_uri()}",
+            ],
             [python, "-c", JOB],
         ):
             subprocess.run(command, cwd=folder, check=True)

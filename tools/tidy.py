@@ -31,10 +31,21 @@ def main() -> int:
     database.mkdir(exist_ok=True)
     (database / "compile_commands.json").write_text(json.dumps(commands))
     # clang-tidy's own headers lack omp.h, which Debian keeps with its clang.
-    extra = [f"--extra-arg=-idirafter{p.parent}" for p in Path("/usr/lib").glob("llvm-*/lib/clang/*/include/omp.h")]
+    extra = [
+        f"--extra-arg=-idirafter{p.parent}"
+        for p in Path("/usr/lib").glob("llvm-*/lib/clang/*/include/omp.h")
+    ]
 
     def check(source: str) -> bool:
-        line = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "-p", str(database), *extra, source]
+        line = [
+            "clang-tidy",
+            "--quiet",
+            f"--config-file={ROOT / '.clang-tidy'}",
+            "-p",
+            str(database),
+            *extra,
+            source,
+        ]
         result = subprocess.run(line, capture_output=True, text=True, check=False)
         if result.returncode:
             print(result.stdout or result.stderr, flush=True)

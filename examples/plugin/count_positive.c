@@ -16,7 +16,8 @@ static int CountPositive(void* context, const GRTValue* args, size_t num_args, G
   if (status != kGRTOk) return status;
   if (x->ndim != 1 || x->device.device_type != kDLCPU || x->dtype.code != kDLFloat ||
       x->dtype.bits != 64 || x->dtype.lanes != 1) {
-    return GRTErrorSet(kGRTValueError, "example.count_positive: x must be a float64 vector on the CPU", NULL);
+    return GRTErrorSet(kGRTValueError,
+                       "example.count_positive: x must be a float64 vector on the CPU", NULL);
   }
   result->tag = kGRTInt;
   for (int64_t i = 0; i < x->shape[0]; ++i) {

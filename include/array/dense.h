@@ -59,7 +59,20 @@ GRT_API NDArray Amax(const NDArray& a, const Shape& dims, bool keepdim = false);
 // The arrays have one dtype and device, and one shape apart from `dim`.
 GRT_API NDArray Concat(const std::vector<NDArray>& arrays, int64_t dim = 0);
 
-enum class BinaryOp : uint8_t { kAdd, kSub, kMul, kDiv, kFloorDiv, kMod, kEq, kNe, kLt, kLe, kGt, kGe };
+enum class BinaryOp : uint8_t {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kFloorDiv,
+  kMod,
+  kEq,
+  kNe,
+  kLt,
+  kLe,
+  kGt,
+  kGe
+};
 
 // Elementwise, with broadcasting. Operands of one dtype keep it, as does an array beside a scalar
 // of its kind; mixed integers give int64, and mixed kinds the wider float. kDiv on integers gives

@@ -29,8 +29,8 @@ struct Reduced {
 
 // Segment i is rows offsets[i] to offsets[i + 1]. Offsets that do not rise from 0 to the number of
 // rows are a value error.
-GRT_API Reduced SegmentReduce(const NDArray& x, const NDArray& offsets, Reducer reduce = Reducer::kSum,
-                              bool return_arg = false);
+GRT_API Reduced SegmentReduce(const NDArray& x, const NDArray& offsets,
+                              Reducer reduce = Reducer::kSum, bool return_arg = false);
 
 // A segment that is all -inf gives zeros.
 GRT_API NDArray SegmentSoftmax(const NDArray& x, const NDArray& offsets);
@@ -46,7 +46,8 @@ GRT_API NDArray SegmentReduceBackward(const NDArray& grad, const NDArray& offset
                                       const NDArray& arg = {});
 GRT_API NDArray ScatterBackward(const NDArray& grad, const NDArray& index, Reducer reduce,
                                 const NDArray& arg = {});
-GRT_API NDArray SegmentSoftmaxBackward(const NDArray& grad, const NDArray& out, const NDArray& offsets);
+GRT_API NDArray SegmentSoftmaxBackward(const NDArray& grad, const NDArray& out,
+                                       const NDArray& offsets);
 
 }  // namespace graphrt
 

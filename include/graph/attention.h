@@ -14,7 +14,8 @@ GRT_API Attended Attention(const Graph& graph, Score score, const AttentionArray
 
 // Gradients with respect to every input, from `grad` with respect to `forward.out`. The attention
 // weights and the dropout are recomputed, so the other arguments must be the forward call's.
-GRT_API AttentionArrays AttentionBackward(const Graph& graph, Score score, const AttentionArrays& inputs,
+GRT_API AttentionArrays AttentionBackward(const Graph& graph, Score score,
+                                          const AttentionArrays& inputs,
                                           const AttentionOptions& options, const Attended& forward,
                                           const NDArray& grad);
 

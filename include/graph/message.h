@@ -54,10 +54,12 @@ struct Wanted {
   bool first = true;
   bool second = true;
 };
-GRT_API Gradients SpmmBackward(const Graph& graph, const NDArray& grad, const NDArray& x, const NDArray& w,
-                               MessageOp op, Reducer reduce, const NDArray& arg = {}, Wanted wanted = {});
+GRT_API Gradients SpmmBackward(const Graph& graph, const NDArray& grad, const NDArray& x,
+                               const NDArray& w, MessageOp op, Reducer reduce,
+                               const NDArray& arg = {}, Wanted wanted = {});
 GRT_API Gradients SddmmBackward(const Graph& graph, const NDArray& grad, const NDArray& lhs,
-                                const NDArray& rhs, const SddmmOptions& options, Wanted wanted = {});
+                                const NDArray& rhs, const SddmmOptions& options,
+                                Wanted wanted = {});
 GRT_API NDArray EdgeSoftmaxBackward(const Graph& graph, const NDArray& grad, const NDArray& out,
                                     Target by = Target::kDst);
 

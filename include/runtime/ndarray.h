@@ -116,7 +116,8 @@ class GRT_API NDArray {
   }
 
   // A view, described by `prototype`, that keeps this array's memory alive and inherits its flags.
-  // The first form throws a value error unless the view lies within the bytes that this array spans.
+  // The first form throws a value error unless the view lies within the bytes that this array
+  // spans.
   NDArray View(const DLTensor& prototype) const;
   NDArray ViewUnchecked(const DLTensor& prototype) const;
 

@@ -80,7 +80,7 @@ class GRT_API Value {
   static Value List(std::vector<Value> items);
   std::string_view string() const;
   std::string_view bytes() const;
-  Shape shape() const;  // Also takes one int, or a list of them.
+  Shape shape() const;              // Also takes one int, or a list of them.
   std::vector<Value> list() const;  // Also takes a shape.
   [[noreturn]] void FailExpected(std::string_view expected) const;
 

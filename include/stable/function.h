@@ -28,12 +28,14 @@ struct Typed<Callable, std::function<Result(Params...)>> {
     try {
       return Value::Copy(args[index]).As<T>();
     } catch (const Error& error) {
-      throw Error(error.status(), signature + ": argument " + std::to_string(index + 1) + " " + error.what());
+      throw Error(error.status(),
+                  signature + ": argument " + std::to_string(index + 1) + " " + error.what());
     }
   }
 
   template <size_t... kIndex>
-  Value Invoke([[maybe_unused]] const GRTValue* args, std::index_sequence<kIndex...> /*indices*/) const {
+  Value Invoke([[maybe_unused]] const GRTValue* args,
+               std::index_sequence<kIndex...> /*indices*/) const {
     // Braces convert from left to right, so the first bad argument is the one reported.
     std::tuple<std::decay_t<Params>...> values{Unpack<std::decay_t<Params>>(args, kIndex)...};
     if constexpr (std::is_void_v<Result>) {
@@ -72,7 +74,8 @@ class Function : public Object {
     using Typed = detail::Typed<Callable, decltype(std::function(callable))>;
     auto typed = std::make_unique<Typed>(Typed{signature, std::move(callable)});
     const GRTDeleter deleter = [](void* context) { delete static_cast<Typed*>(context); };
-    Object::operator=(Create(GRTFuncCreate, signature.c_str(), Typed::Callback, typed.get(), deleter));
+    Object::operator=(
+        Create(GRTFuncCreate, signature.c_str(), Typed::Callback, typed.get(), deleter));
     static_cast<void>(typed.release());
   }
 
@@ -82,7 +85,8 @@ class Function : public Object {
   Value operator()(const Args&... args) const {
     const std::array<Value, sizeof...(Args)> values{Value(args)...};
     GRTValue result{};
-    Check(GRTFuncCall(handle(), reinterpret_cast<const GRTValue*>(values.data()), values.size(), &result));
+    Check(GRTFuncCall(handle(), reinterpret_cast<const GRTValue*>(values.data()), values.size(),
+                      &result));
     return Value::Adopt(result);
   }
 };
@@ -97,15 +101,16 @@ Value Call(const char* name, const Args&... args) {
 template <class Callable>
 void Register(const std::string& signature, Callable callable, bool replace = false) {
   const std::string name = signature.substr(0, signature.find('('));
-  Check(GRTFuncRegister(name.c_str(), Function(signature, std::move(callable)).handle(), replace ? 1 : 0));
+  Check(GRTFuncRegister(name.c_str(), Function(signature, std::move(callable)).handle(),
+                        replace ? 1 : 0));
 }
 
 }  // namespace graphrt::stable
 #pragma GCC visibility pop
 
 // Opens the definition of a plugin's entry point, whose body may throw.
-#define GRT_STABLE_PLUGIN()                                                 \
-  static void GRTStablePluginBody();                                        \
+#define GRT_STABLE_PLUGIN()                                                   \
+  static void GRTStablePluginBody();                                          \
   GRT_PLUGIN_INIT() { return ::graphrt::stable::Guard(GRTStablePluginBody); } \
   static void GRTStablePluginBody()
 

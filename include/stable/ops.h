@@ -23,7 +23,8 @@ inline Tensor NewZeros(const Tensor& a, const Shape& shape, std::optional<DLData
   return Call("array.new_zeros", a, shape, dtype).As<Tensor>();
 }
 
-inline Tensor Full(const Shape& shape, const Value& value, DLDataType dtype, DLDevice device = kCpu) {
+inline Tensor Full(const Shape& shape, const Value& value, DLDataType dtype,
+                   DLDevice device = kCpu) {
   return Call("array.full", shape, value, dtype, device).As<Tensor>();
 }
 
@@ -37,7 +38,9 @@ inline void Copy(const Tensor& a, const Tensor& src, bool non_blocking = false) 
 
 inline Tensor Clone(const Tensor& a) { return Call("array.clone", a).As<Tensor>(); }
 
-inline Tensor Cast(const Tensor& a, DLDataType dtype) { return Call("array.cast", a, dtype).As<Tensor>(); }
+inline Tensor Cast(const Tensor& a, DLDataType dtype) {
+  return Call("array.cast", a, dtype).As<Tensor>();
+}
 
 inline Tensor Narrow(const Tensor& a, int64_t dim, int64_t start, int64_t length) {
   return Call("array.narrow", a, dim, start, length).As<Tensor>();
@@ -47,10 +50,13 @@ inline Tensor Transpose(const Tensor& a, int64_t dim0, int64_t dim1) {
   return Call("array.transpose", a, dim0, dim1).As<Tensor>();
 }
 
-inline Tensor Reshape(const Tensor& a, const Shape& shape) { return Call("array.reshape", a, shape).As<Tensor>(); }
+inline Tensor Reshape(const Tensor& a, const Shape& shape) {
+  return Call("array.reshape", a, shape).As<Tensor>();
+}
 
 // `mode` is "constant", "reflect", "replicate" or "circular".
-inline Tensor Pad(const Tensor& a, const Shape& pad, const char* mode = "constant", const Value& value = 0) {
+inline Tensor Pad(const Tensor& a, const Shape& pad, const char* mode = "constant",
+                  const Value& value = 0) {
   return Call("array.pad", a, pad, mode, value).As<Tensor>();
 }
 
@@ -67,8 +73,8 @@ inline Tensor Binary(const char* op, const Value& a, const Value& b) {
   return Call("array.binary", op, a, b).As<Tensor>();
 }
 
-inline Tensor Arange(int64_t start, int64_t stop, int64_t step = 1, DLDataType dtype = DTypeOf<int64_t>(),
-                     DLDevice device = kCpu) {
+inline Tensor Arange(int64_t start, int64_t stop, int64_t step = 1,
+                     DLDataType dtype = DTypeOf<int64_t>(), DLDevice device = kCpu) {
   return Call("array.arange", start, stop, step, dtype, device).As<Tensor>();
 }
 
@@ -90,9 +96,13 @@ inline std::pair<Tensor, Tensor> UniqueWithInverse(const Tensor& ids) {
 inline Tensor Nonzero(const Tensor& a) { return Call("array.nonzero", a).As<Tensor>(); }
 
 // `counts` is an int or a Tensor.
-inline Tensor Repeat(const Tensor& a, const Value& counts) { return Call("array.repeat", a, counts).As<Tensor>(); }
+inline Tensor Repeat(const Tensor& a, const Value& counts) {
+  return Call("array.repeat", a, counts).As<Tensor>();
+}
 
-inline Tensor Gather(const Tensor& x, const Tensor& index) { return Call("array.gather", x, index).As<Tensor>(); }
+inline Tensor Gather(const Tensor& x, const Tensor& index) {
+  return Call("array.gather", x, index).As<Tensor>();
+}
 
 }  // namespace graphrt::stable
 #pragma GCC visibility pop

@@ -39,13 +39,17 @@ class Tensor : public Object {
   static Tensor Empty(const Shape& shape, DLDataType dtype, DLDevice device = kCpu) {
     return Tensor(Create(GRTArrayEmpty, shape.data(), shape.size(), dtype, device));
   }
-  static Tensor Wrap(const DLTensor& tensor, void* context, GRTDeleter deleter, uint32_t flags = 0) {
+  static Tensor Wrap(const DLTensor& tensor, void* context, GRTDeleter deleter,
+                     uint32_t flags = 0) {
     return Tensor(Create(GRTArrayWrap, &tensor, flags, context, deleter));
   }
-  static Tensor Opaque(const Shape& shape, DLDataType dtype, DLDevice device, const Object& content) {
-    return Tensor(Create(GRTArrayCreateOpaque, shape.data(), shape.size(), dtype, device, content.handle()));
+  static Tensor Opaque(const Shape& shape, DLDataType dtype, DLDevice device,
+                       const Object& content) {
+    return Tensor(
+        Create(GRTArrayCreateOpaque, shape.data(), shape.size(), dtype, device, content.handle()));
   }
-  static Tensor FromDLPack(DLManagedTensorVersioned* managed, const GRTExchangeOptions& options = {}) {
+  static Tensor FromDLPack(DLManagedTensorVersioned* managed,
+                           const GRTExchangeOptions& options = {}) {
     return Tensor(Create(GRTArrayFromDLPackVersioned, managed, &options));
   }
 
@@ -95,7 +99,8 @@ class Tensor : public Object {
     if (dtype_.code != kWanted.code || dtype_.bits != kWanted.bits || dtype_.lanes != 1) {
       throw Error(kGRTTypeError, "data: the array has another dtype");
     }
-    if (!std::is_const_v<T> && readonly()) throw Error(kGRTValueError, "data: the array is read-only");
+    if (!std::is_const_v<T> && readonly())
+      throw Error(kGRTValueError, "data: the array is read-only");
     if (size() > 0 && reinterpret_cast<uintptr_t>(tensor().data) % alignof(T) != 0) {
       throw Error(kGRTValueError, "data: the array is misaligned");
     }
@@ -103,7 +108,9 @@ class Tensor : public Object {
   }
 
   // A view that keeps this array alive, and must lie within it.
-  Tensor View(const DLTensor& prototype) const { return Tensor(Create(GRTArrayView, handle(), &prototype)); }
+  Tensor View(const DLTensor& prototype) const {
+    return Tensor(Create(GRTArrayView, handle(), &prototype));
+  }
 
  private:
   const int64_t* shape_ = nullptr;

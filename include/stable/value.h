@@ -71,7 +71,8 @@ class Error : public std::runtime_error {
 // Throws the error behind a C function's status.
 inline void Check(int status) {
   if (status == kGRTOk) return;
-  throw Error(static_cast<GRTStatus>(status), GRTErrorMessage(), Object::Adopt(GRTErrorTakeCause()));
+  throw Error(static_cast<GRTStatus>(status), GRTErrorMessage(),
+              Object::Adopt(GRTErrorTakeCause()));
 }
 
 // The reverse: runs `body` and returns a status for C.
@@ -142,7 +143,8 @@ class Value {
   Value(const std::string& text) : Value(Create(GRTStringCreate, text.data(), text.size())) {}
   Value(const char* text) : Value(std::string(text)) {}
   Value(const Bytes& bytes) : Value(Create(GRTBytesCreate, bytes.data.data(), bytes.data.size())) {}
-  Value(const std::vector<int64_t>& shape) : Value(Create(GRTShapeCreate, shape.data(), shape.size())) {}
+  Value(const std::vector<int64_t>& shape)
+      : Value(Create(GRTShapeCreate, shape.data(), shape.size())) {}
   template <class T>
   Value(const std::optional<T>& maybe) : Value(maybe ? Value(*maybe) : Value()) {}
   template <class T>
@@ -151,7 +153,8 @@ class Value {
     *this = Create(GRTListCreate, reinterpret_cast<const GRTValue*>(items.data()), items.size());
   }
 
-  // Copy takes a reference of its own, Adopt takes over the caller's, and Detach hands this one's over.
+  // Copy takes a reference of its own, Adopt takes over the caller's, and Detach hands this one's
+  // over.
   static Value Copy(const GRTValue& borrowed) {
     if (borrowed.tag == kGRTCString) return borrowed.as.c_string;
     if (borrowed.tag >= kGRTObject) GRTObjectRetain(borrowed.as.object);
@@ -174,7 +177,8 @@ class Value {
  private:
   void Expect(bool matches, const char* expected) const {
     if (matches) return;
-    const char* found = raw_.tag >= kGRTObject ? GRTObjectTypeName(raw_.as.object) : "another value";
+    const char* found =
+        raw_.tag >= kGRTObject ? GRTObjectTypeName(raw_.as.object) : "another value";
     if (raw_.tag == kGRTNone) found = "None";
     if (raw_.tag == kGRTBool) found = "a bool";
     if (raw_.tag == kGRTInt) found = "an int";
@@ -200,9 +204,13 @@ class Value {
     } else if constexpr (std::is_integral_v<T>) {
       Expect(raw_.tag == kGRTInt, "an int");
       const auto number = static_cast<T>(raw_.as.integer);
-      if (static_cast<int64_t>(number) == raw_.as.integer && (std::is_signed_v<T> || raw_.as.integer >= 0)) return number;
-      throw Error(kGRTValueError, "must be between " + std::to_string(std::numeric_limits<T>::min()) + " and " +
-                                      std::to_string(std::numeric_limits<T>::max()) + ", got " + std::to_string(raw_.as.integer));
+      if (static_cast<int64_t>(number) == raw_.as.integer &&
+          (std::is_signed_v<T> || raw_.as.integer >= 0))
+        return number;
+      throw Error(kGRTValueError, "must be between " +
+                                      std::to_string(std::numeric_limits<T>::min()) + " and " +
+                                      std::to_string(std::numeric_limits<T>::max()) + ", got " +
+                                      std::to_string(raw_.as.integer));
     } else if constexpr (std::is_floating_point_v<T>) {
       Expect(raw_.tag == kGRTFloat || raw_.tag == kGRTInt, "a number");
       return raw_.tag == kGRTInt ? static_cast<T>(raw_.as.integer) : static_cast<T>(raw_.as.real);

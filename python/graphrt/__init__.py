@@ -7,7 +7,15 @@ from graphrt._exchange import from_dlpack
 from graphrt._ffi import Function, Object
 from graphrt._graph import Graph
 from graphrt._ids import argsort, concat, cumsum, nonzero, repeat, sort, unique
-from graphrt._message import edge_softmax, gather, scatter, sddmm, segment_reduce, segment_softmax, spmm
+from graphrt._message import (
+    edge_softmax,
+    gather,
+    scatter,
+    sddmm,
+    segment_reduce,
+    segment_softmax,
+    spmm,
+)
 from graphrt._ndarray import NDArray
 from graphrt._registry import (
     cmake_prefix_path,
@@ -23,4 +31,52 @@ from graphrt._types import Device, DType
 
 __version__ = "0.1.0"
 
-__all__ = ['DType', 'Device', 'Function', 'Graph', 'NDArray', 'Object', 'amax', 'arange', 'argsort', 'build_info', 'cast', 'cmake_prefix_path', 'concat', 'cuda', 'cumsum', 'dot_attention', 'edge_softmax', 'empty', 'empty_cache', 'empty_like', 'from_dlpack', 'full', 'gat_attention', 'gather', 'gatv2_attention', 'get_func', 'get_num_threads', 'list_funcs', 'load_library', 'nonzero', 'opaque', 'open_shared', 'pad', 'register_func', 'remove_func', 'repeat', 'scatter', 'sddmm', 'segment_reduce', 'segment_softmax', 'set_num_threads', 'shared_zeros', 'sort', 'spmm', 'to_shared', 'unique', 'zeros']
+__all__ = [
+    "DType",
+    "Device",
+    "Function",
+    "Graph",
+    "NDArray",
+    "Object",
+    "amax",
+    "arange",
+    "argsort",
+    "build_info",
+    "cast",
+    "cmake_prefix_path",
+    "concat",
+    "cuda",
+    "cumsum",
+    "dot_attention",
+    "edge_softmax",
+    "empty",
+    "empty_cache",
+    "empty_like",
+    "from_dlpack",
+    "full",
+    "gat_attention",
+    "gather",
+    "gatv2_attention",
+    "get_func",
+    "get_num_threads",
+    "list_funcs",
+    "load_library",
+    "nonzero",
+    "opaque",
+    "open_shared",
+    "pad",
+    "register_func",
+    "remove_func",
+    "repeat",
+    "scatter",
+    "sddmm",
+    "segment_reduce",
+    "segment_softmax",
+    "set_num_threads",
+    "shared_zeros",
+    "sort",
+    "spmm",
+    "to_shared",
+    "unique",
+    "zeros",
+]

@@ -162,9 +162,11 @@ def _convert(x: Any) -> object:
     """Turn an argument that the native helper does not know into one that it does."""
     if isinstance(x, np.generic):
         x = x.item()
-    for scalar in (bool, int, float, str, bytes):
-        if isinstance(x, scalar):
-            return str.__str__(x) if scalar is str else scalar(x)
+    if isinstance(x, str):
+        return str.__str__(x)
+    for scalar in (bool, int, float, bytes):
+        if issubclass(type(x), scalar):
+            return scalar(x)
     if isinstance(x, np.dtype) or _is_instance(x, "torch", "dtype"):
         return DType(x)
     if _is_instance(x, "torch", "device"):

@@ -84,7 +84,9 @@ class Graph(_ffi.Object):
         aside.
         """
         if not hasattr(G, "is_directed"):
-            raise TypeError(f"Graph.from_networkx: G must be a NetworkX graph, got {type(G).__name__}")
+            raise TypeError(
+                f"Graph.from_networkx: G must be a NetworkX graph, got {type(G).__name__}"
+            )
         number = {node: i for i, node in enumerate(G)}
         pairs = np.array([(number[u], number[v]) for u, v in G.edges()], np.int64).reshape(-1, 2)
         if not G.is_directed():
@@ -138,7 +140,7 @@ class Graph(_ffi.Object):
         return graph
 
     def to(self, device: object) -> Graph:
-        """This graph if it is on `device`, or else a copy there."""
+        """Copy the graph to `device`, unless it is there already."""
         target = Device(device)
         graph: Graph = self if target == self.device else _to((self, target))
         return graph

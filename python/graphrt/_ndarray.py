@@ -190,7 +190,7 @@ class NDArray(_ffi.ArrayHandle):
         return np.array(self.numpy(), dtype=dtype, copy=copy)
 
     def to(self, device: object) -> NDArray:
-        """This array if it is on `device`, or else a copy there."""
+        """Copy the array to `device`, unless it is there already."""
         target = Device(device)
         return self if target == self.device else _array(_copy_to((self, target)))
 
@@ -312,7 +312,7 @@ class NDArray(_ffi.ArrayHandle):
     __mod__, __rmod__ = _operator("mod"), _operator("mod", reflected=True)
     __lt__, __le__ = _operator("lt"), _operator("le")
     __gt__, __ge__ = _operator("gt"), _operator("ge")
-    __eq__, __ne__ = _operator("eq"), _operator("ne")  # type: ignore[assignment]
+    __eq__, __ne__ = _operator("eq"), _operator("ne")
 
     def __neg__(self) -> NDArray:
         return _array(self * -1)

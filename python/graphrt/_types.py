@@ -1,4 +1,4 @@
-"""Dtypes and devices. Both are strings, so every framework's ``dtype=`` and ``device=`` reads them."""
+"""Dtypes and devices. Both are strings, so that other libraries can read them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from graphrt import _ffi
 
-#: Anything with ``__dlpack__`` or the buffer protocol. Results have the type of the first one given.
+#: Anything with ``__dlpack__`` or the buffer protocol. Results have the type of the first.
 Array: TypeAlias = Any
 
 #: An integer Array, or a list or range of ints.
@@ -29,7 +29,7 @@ def dtype_name(dtype: Any) -> str:
         return str(dtype).removeprefix("torch.")
     try:
         if dtype is not None and np.dtype(dtype).isnative:
-            return np.dtype(dtype).name
+            return str(np.dtype(dtype).name)
     except (TypeError, ValueError):
         pass
     raise TypeError(f"dtype must be a name such as 'float32', or a native dtype, got {dtype!r}")

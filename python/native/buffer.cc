@@ -51,7 +51,8 @@ int GetBuffer(PyObject* self, Py_buffer* view, int flags) {
   DLDevice device{};
   uint32_t array_flags = 0;
   const DLTensor* tensor = nullptr;
-  if (!Check(GRTArrayInfo(HandleOf(self), nullptr, nullptr, nullptr, &device, &array_flags))) return -1;
+  if (!Check(GRTArrayInfo(HandleOf(self), nullptr, nullptr, nullptr, &device, &array_flags)))
+    return -1;
   if (array_flags & kGRTArrayOpaque) return Refuse("it is opaque");
   if (device.device_type != kDLCPU && device.device_type != kDLCUDAHost &&
       device.device_type != kDLROCMHost) {

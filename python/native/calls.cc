@@ -16,7 +16,8 @@ PyObject* Blame(const GRTObject* function, size_t index) {
   const char* signature = nullptr;
   if (!Check(GRTFuncSignature(function, &signature))) return nullptr;
   const Owned blamed(MayTakeGil([&] {
-    return PyObject_CallFunction(bound.blame, "Oyn", exception.get(), signature, static_cast<Py_ssize_t>(index));
+    return PyObject_CallFunction(bound.blame, "Oyn", exception.get(), signature,
+                                 static_cast<Py_ssize_t>(index));
   }));
   if (blamed) RestoreException(blamed.get());
   return nullptr;
@@ -30,7 +31,9 @@ PyObject* CallPacked(PyObject* function, PyObject* args, bool release_gil) {
   ValueList values;
   if (!values.PackAll(args, like)) return Blame(HandleOf(function), values.size());
   GRTValue result{};
-  const auto call = [&] { return GRTFuncCall(HandleOf(function), values.data(), values.size(), &result); };
+  const auto call = [&] {
+    return GRTFuncCall(HandleOf(function), values.data(), values.size(), &result);
+  };
   if (!Check(release_gil ? WithoutGil(call) : call())) return nullptr;
   Owned object = Unpack(result, like.get());
   Release(result);
@@ -53,7 +56,8 @@ bool CallPython(PyObject* callable, const GRTValue* args, size_t num_args, GRTVa
 int Trampoline(void* callable, const GRTValue* args, size_t num_args, GRTValue* result) {
   const Gil gil;
   if (!gil) return GRTErrorSet(kGRTRuntimeError, "cannot call Python: it has shut down", nullptr);
-  return CallPython(static_cast<PyObject*>(callable), args, num_args, *result) ? kGRTOk : ReportException();
+  return CallPython(static_cast<PyObject*>(callable), args, num_args, *result) ? kGRTOk
+                                                                               : ReportException();
 }
 
 }  // namespace
@@ -74,7 +78,8 @@ extern "C" GRT_API PyObject* GRTPyGetFunction(const char* name) {
 
 extern "C" GRT_API PyObject* GRTPyMakeFunction(const char* signature, PyObject* callable) {
   GRTObject* function = nullptr;
-  if (!Check(GRTFuncCreate(signature, Trampoline, callable, DropReference, &function))) return nullptr;
+  if (!Check(GRTFuncCreate(signature, Trampoline, callable, DropReference, &function)))
+    return nullptr;
   Py_INCREF(callable);
   return AdoptHandle(function);
 }

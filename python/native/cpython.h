@@ -57,7 +57,8 @@ inline Owned Share(PyObject* object) { return Owned(Py_XNewRef(object)); }
 
 template <class... Objects>
 Owned Call(PyObject* callable, Objects... args) {
-  return Owned(MayTakeGil([&] { return PyObject_CallFunctionObjArgs(callable, args..., nullptr); }));
+  return Owned(
+      MayTakeGil([&] { return PyObject_CallFunctionObjArgs(callable, args..., nullptr); }));
 }
 
 // Takes the pending exception, with its traceback attached.

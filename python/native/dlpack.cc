@@ -41,7 +41,8 @@ GRTObject* Consume(PyObject* capsule, const GRTExchangeOptions* options) {
   PyCapsule_SetName(capsule, Kind::kUsedName);
   GRTObject* array = nullptr;
   const auto import = [&] { return Kind::kImport(managed, options, &array); };
-  const bool may_copy = options && (options->copy == kGRTCopyAlways || options->device.device_type != 0);
+  const bool may_copy =
+      options && (options->copy == kGRTCopyAlways || options->device.device_type != 0);
   const int status = may_copy ? WithoutGil(import) : import();
   if (status != kGRTOk && survives) PyCapsule_SetName(capsule, Kind::kName);
   Check(status);
@@ -49,9 +50,11 @@ GRTObject* Consume(PyObject* capsule, const GRTExchangeOptions* options) {
 }
 
 GRTObject* ImportCapsule(PyObject* capsule, const GRTExchangeOptions* options) {
-  if (PyCapsule_IsValid(capsule, Versioned::kName)) return Consume<DLManagedTensorVersioned>(capsule, options);
+  if (PyCapsule_IsValid(capsule, Versioned::kName))
+    return Consume<DLManagedTensorVersioned>(capsule, options);
   if (PyCapsule_IsValid(capsule, Legacy::kName)) return Consume<DLManagedTensor>(capsule, options);
-  if (PyCapsule_IsValid(capsule, Versioned::kUsedName) || PyCapsule_IsValid(capsule, Legacy::kUsedName)) {
+  if (PyCapsule_IsValid(capsule, Versioned::kUsedName) ||
+      PyCapsule_IsValid(capsule, Legacy::kUsedName)) {
     PyErr_SetString(PyExc_BufferError, "from_dlpack: the capsule has already been consumed");
   } else {
     PyErr_Format(PyExc_TypeError, "from_dlpack: expected a DLPack capsule, got %R", capsule);
@@ -63,7 +66,8 @@ template <class Managed>
 void DestroyCapsule(PyObject* capsule) {
   using Kind = Capsule<Managed>;
   if (!PyCapsule_IsValid(capsule, Kind::kName)) return;  // A consumer has renamed it.
-  KeepingException([&] { Kind::kDelete(static_cast<Managed*>(PyCapsule_GetPointer(capsule, Kind::kName))); });
+  KeepingException(
+      [&] { Kind::kDelete(static_cast<Managed*>(PyCapsule_GetPointer(capsule, Kind::kName))); });
 }
 
 template <class Managed>
@@ -79,9 +83,11 @@ PyObject* ExportCapsule(GRTObject* array, const GRTExchangeOptions* options) {
 // The table of a type that Python has entered in `exchange_apis`, in a version that we speak.
 const DLPackExchangeAPI* ExchangeApiOf(PyObject* object) {
   constexpr const char* kName = "dlpack_exchange_api";
-  PyObject* capsule = PyDict_GetItem(bound.exchange_apis, reinterpret_cast<PyObject*>(Py_TYPE(object)));
+  PyObject* capsule =
+      PyDict_GetItem(bound.exchange_apis, reinterpret_cast<PyObject*>(Py_TYPE(object)));
   if (!capsule || !PyCapsule_IsValid(capsule, kName)) return nullptr;
-  const auto* header = static_cast<const DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule, kName));
+  const auto* header =
+      static_cast<const DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule, kName));
   while (header && header->version.major != DLPACK_MAJOR_VERSION) header = header->prev_api;
   return reinterpret_cast<const DLPackExchangeAPI*>(header);
 }
@@ -108,11 +114,14 @@ bool IsEveryday(DLDataType dtype, DLDevice device) {
 
 GRTObject* ImportExchanged(const DLPackExchangeAPI& api, PyObject* object) {
   DLManagedTensorVersioned* managed = nullptr;
-  if (MayTakeGil([&] { return api.managed_tensor_from_py_object_no_sync(object, &managed); }) != 0 || !managed) {
+  if (MayTakeGil([&] { return api.managed_tensor_from_py_object_no_sync(object, &managed); }) !=
+          0 ||
+      !managed) {
     return nullptr;
   }
   GRTObject* array = nullptr;
-  if (!Versioned::SurvivesFailure(*managed) || !IsEveryday(managed->dl_tensor.dtype, managed->dl_tensor.device) ||
+  if (!Versioned::SurvivesFailure(*managed) ||
+      !IsEveryday(managed->dl_tensor.dtype, managed->dl_tensor.device) ||
       GRTArrayFromDLPackVersioned(managed, nullptr, &array) != kGRTOk) {
     GRTDLPackDeleteVersioned(managed);
   }
@@ -145,8 +154,8 @@ Owned ExportFast(GRTObject* array, PyObject* like) {
   DLDataType dtype{};
   DLDevice device{};
   uint32_t flags = 0;
-  if (!api || !Check(GRTArrayInfo(array, nullptr, nullptr, &dtype, &device, &flags)) || flags != 0 ||
-      !IsEveryday(dtype, device)) {
+  if (!api || !Check(GRTArrayInfo(array, nullptr, nullptr, &dtype, &device, &flags)) ||
+      flags != 0 || !IsEveryday(dtype, device)) {
     return Owned();
   }
   DLManagedTensorVersioned* managed = nullptr;

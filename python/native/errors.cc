@@ -50,7 +50,8 @@ int ReportException() {
   const char* message = text ? PyUnicode_AsUTF8AndSize(text.get(), nullptr) : nullptr;
   PyErr_Clear();
   GRTObject* cause = Box(exception.get());
-  const int status = GRTErrorSet(StatusOf(exception.get()), message ? message : "a Python exception", cause);
+  const int status =
+      GRTErrorSet(StatusOf(exception.get()), message ? message : "a Python exception", cause);
   GRTObjectRelease(cause);
   return status;
 }

@@ -24,7 +24,8 @@ void Deallocate(PyObject* self) {
 }
 
 PyObject* MakeType(const char* name, PyType_Slot* slots, PyObject* base) {
-  constexpr auto kFlags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION;
+  constexpr auto kFlags =
+      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION;
   PyType_Spec spec{name, sizeof(Handle), 0, kFlags, slots};
   return PyType_FromSpecWithBases(&spec, base);
 }
@@ -72,13 +73,15 @@ GRTObject* Box(PyObject* object) {
 
 PyObject* Unbox(const GRTObject* object) {
   void* context = nullptr;
-  if (std::strcmp(GRTObjectTypeName(object), kBoxName) == 0) GRTObjectContext(object, kBoxName, &context);
+  if (std::strcmp(GRTObjectTypeName(object), kBoxName) == 0)
+    GRTObjectContext(object, kBoxName, &context);
   return static_cast<PyObject*>(context);
 }
 
 // The two base classes: one for any object, and one that adds the buffer protocol for arrays.
 extern "C" GRT_API PyObject* GRTPyBaseTypes() {
-  static std::array<PyType_Slot, 2> handle_slots{{{Py_tp_dealloc, reinterpret_cast<void*>(Deallocate)}, {}}};
+  static std::array<PyType_Slot, 2> handle_slots{
+      {{Py_tp_dealloc, reinterpret_cast<void*>(Deallocate)}, {}}};
   static std::array<PyType_Slot, 3> array_slots{
       {{Py_bf_getbuffer, reinterpret_cast<void*>(GetBuffer)},
        {Py_bf_releasebuffer, reinterpret_cast<void*>(ReleaseBuffer)},
@@ -86,13 +89,14 @@ extern "C" GRT_API PyObject* GRTPyBaseTypes() {
   static PyObject* const kHandle = MakeType("graphrt._ffi.Handle", handle_slots.data(), nullptr);
   if (!kHandle) return nullptr;
   handle_type = reinterpret_cast<PyTypeObject*>(kHandle);
-  return Py_BuildValue("ON", kHandle, MakeType("graphrt._ffi.ArrayHandle", array_slots.data(), kHandle));
+  return Py_BuildValue("ON", kHandle,
+                       MakeType("graphrt._ffi.ArrayHandle", array_slots.data(), kHandle));
 }
 
 // A second Python object, of class `type`, for the same native object.
 extern "C" GRT_API PyObject* GRTPyRewrap(PyObject* type, PyObject* handle) {
-  if (!PyType_Check(type) || !PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type), handle_type) ||
-      !IsHandle(handle)) {
+  if (!PyType_Check(type) ||
+      !PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type), handle_type) || !IsHandle(handle)) {
     return PyErr_Format(PyExc_TypeError, "cannot rewrap %R as %R", handle, type);
   }
   return Instantiate(type, HandleOf(handle)).release();

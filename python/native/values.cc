@@ -88,7 +88,8 @@ Outcome PackKnown(PyObject* object, GRTValue& value, Owned& like) {
   } else if (PyTuple_Check(object) || PyList_Check(object)) {
     return outcome(PackSequence(object, value, like));
   } else if (PyBytes_Check(object)) {
-    return outcome(Create<char>(GRTBytesCreate, PyBytes_AsString(object), PyBytes_Size(object), value));
+    return outcome(
+        Create<char>(GRTBytesCreate, PyBytes_AsString(object), PyBytes_Size(object), value));
   } else if (IsOfType(object, bound.dtype_class)) {
     return outcome(PackBits(object, kGRTDType, value));
   } else if (IsOfType(object, bound.device_class)) {
@@ -137,7 +138,8 @@ Owned UnpackShape(const GRTObject* shape) {
 Owned UnpackList(const GRTObject* list, PyObject* like) {
   const GRTValue* data = nullptr;
   size_t size = 0;
-  if (!Check(GRTListView(list, &data, &size)) || Py_EnterRecursiveCall(" while unpacking a result")) {
+  if (!Check(GRTListView(list, &data, &size)) ||
+      Py_EnterRecursiveCall(" while unpacking a result")) {
     return Owned();
   }
   Owned items(PyList_New(0));

@@ -28,7 +28,8 @@ std::vector<bool> ReducedAxes(const NDArray& a, const Shape& dims) {
   }
   for (int i = 0; i < a.ndim(); ++i) {
     if (reduced[i] && a.shape(i) == 0) {
-      kCheck.Fail(ErrorKind::kIndex, "axis ", i, " of shape ", a.shape(), " is empty, and has no maximum");
+      kCheck.Fail(ErrorKind::kIndex, "axis ", i, " of shape ", a.shape(),
+                  " is empty, and has no maximum");
     }
   }
   return reduced;
@@ -38,7 +39,8 @@ std::vector<bool> ReducedAxes(const NDArray& a, const Shape& dims) {
 NDArray ReduceInMemoryOrder(const NDArray& a, const std::vector<bool>& reduced) {
   std::vector<int> order(a.ndim());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int axis) { return std::abs(a.strides()[axis]); });
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](int axis) { return std::abs(a.strides()[axis]); });
   Shape shape;
   Shape strides;
   for (const int axis : order) {
@@ -73,7 +75,8 @@ NDArray ReduceInMemoryOrder(const NDArray& a, const std::vector<bool>& reduced) 
 
 NDArray Amax(const NDArray& a, const Shape& dims, bool keepdim) {
   kCheck.HasElements("a", a);
-  if (!RealTypes::Has(a.dtype())) kCheck.Fail(ErrorKind::kType, "a must have a real dtype, got ", a.dtype());
+  if (!RealTypes::Has(a.dtype()))
+    kCheck.Fail(ErrorKind::kType, "a must have a real dtype, got ", a.dtype());
   const std::vector<bool> reduced = ReducedAxes(a, dims);
   Shape shape;
   for (int i = 0; i < a.ndim(); ++i) {

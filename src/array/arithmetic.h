@@ -38,7 +38,8 @@ GRT_INLINE T FloorDiv(T a, T b) {
 template <BinaryOp kOp, class T>
 GRT_INLINE auto Apply(T a, T b) {
   // Unsigned arithmetic wraps where signed would be undefined.
-  using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+  using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>,
+                                               std::type_identity<T>>::type;
   const auto x = static_cast<Wrapping>(a);
   const auto y = static_cast<Wrapping>(b);
   if constexpr (kOp == BinaryOp::kAdd) return static_cast<T>(x + y);

@@ -22,7 +22,8 @@ constexpr std::array<Names, 3> kNames = {{{"gat_attention", "a_src", "a_dst", "v
 void CheckRank(const Checker& check, std::string_view name, const NDArray& a, int ndim) {
   check.HasElements(name, a);
   if (a.ndim() == ndim) return;
-  check.Fail(ErrorKind::kValue, name, " must have shape (nodes, heads", ndim == 3 ? ", width" : "", "), got ", a.shape());
+  check.Fail(ErrorKind::kValue, name, " must have shape (nodes, heads", ndim == 3 ? ", width" : "",
+             "), got ", a.shape());
 }
 
 void CheckOptions(const Checker& check, const AttentionOptions& options) {
@@ -37,27 +38,32 @@ void CheckOptions(const Checker& check, const AttentionOptions& options) {
   }
 }
 
-kernel::AttentionSetup Setup(const Checker& check, Features& features, const Adjacency& edges, Score score,
-                             const AttentionArrays& given, const AttentionOptions& options) {
+kernel::AttentionSetup Setup(const Checker& check, Features& features, const Adjacency& edges,
+                             Score score, const AttentionArrays& given,
+                             const AttentionOptions& options) {
   const Names& names = kNames[static_cast<size_t>(score)];
   CheckOptions(check, options);
   if (score == Score::kGatV2 ? given.values || given.bias : static_cast<bool>(given.attn)) {
-    check.Fail(ErrorKind::kValue, score == Score::kGatV2 ? "takes no values or bias" : "takes no attn");
+    check.Fail(ErrorKind::kValue,
+               score == Score::kGatV2 ? "takes no values or bias" : "takes no attn");
   }
   const int64_t num_src = edges.count(Target::kSrc);
   CheckRank(check, names.src, given.src, score == Score::kGat ? 2 : 3);
   AttentionArrays in;
   in.src = features.Rows(names.src, given.src, num_src, Adjacency::Noun(Target::kSrc));
-  in.dst = features.Shaped(names.dst, given.dst, WithRows(edges.count(Target::kDst), RowShape(in.src)));
+  in.dst =
+      features.Shaped(names.dst, given.dst, WithRows(edges.count(Target::kDst), RowShape(in.src)));
   const int64_t heads = in.src.shape(1);
   if (score == Score::kGatV2) {
     in.attn = Contiguous(features.Shaped("attn", given.attn, ToShape(RowShape(in.src))));
     in.values = in.src;
   } else {
     CheckRank(check, names.values, given.values, 3);
-    in.values = features.Shaped(names.values, given.values, {num_src, heads, given.values.shape(2)});
+    in.values =
+        features.Shaped(names.values, given.values, {num_src, heads, given.values.shape(2)});
   }
-  if (given.bias) in.bias = features.Shaped("bias", given.bias, {edges.count(Target::kEdge), heads});
+  if (given.bias)
+    in.bias = features.Shaped("bias", given.bias, {edges.count(Target::kEdge), heads});
   const int64_t depth = score == Score::kDot ? std::max<int64_t>(in.src.shape(2), 1) : 1;
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(depth)));
   return {score, std::move(in), options.negative_slope, scale, options.dropout, options.seed};
@@ -72,13 +78,20 @@ NDArray SumOfProducts(const NDArray& a, const NDArray& b, int axis) {
     Fill(Select(ends, 0, 1), nodes);
     const NDArray sum = NewEmpty(products, ToShape(RowShape(a)));
     if (sum.size() > 0) {
-      Launch(a.device(), kernel::Spmm{Csr{.num_edges = nodes, .offsets = ends}, {}, products, MessageOp::kCopy,
-                                      Reducer::kSum, Broadcast::Flat(sum.size()), Reshape(sum, {1, -1}), {}});
+      Launch(a.device(), kernel::Spmm{Csr{.num_edges = nodes, .offsets = ends},
+                                      {},
+                                      products,
+                                      MessageOp::kCopy,
+                                      Reducer::kSum,
+                                      Broadcast::Flat(sum.size()),
+                                      Reshape(sum, {1, -1}),
+                                      {}});
     }
     return sum;
   }
   const NDArray sum = NewZeros(products, {nodes, a.shape(1)});
-  if (products.size() > 0) Launch(a.device(), kernel::SumAxis{sum, Reshape(products, {-1, a.shape(2), 1})});
+  if (products.size() > 0)
+    Launch(a.device(), kernel::SumAxis{sum, Reshape(products, {-1, a.shape(2), 1})});
   return sum;
 }
 
@@ -86,10 +99,12 @@ NDArray SumOfProducts(const NDArray& a, const NDArray& b, int axis) {
 // leaky_relu(z) is z times that slope, G also gives the gradient of attn without another pass.
 void FinishGatV2(const AttentionArrays& in, AttentionArrays& grads) {
   const DType dtype = in.src.dtype();
-  grads.attn = AsDType(
-      Binary(BinaryOp::kAdd, SumOfProducts(grads.src, in.src, 0), SumOfProducts(grads.dst, in.dst, 0)), dtype);
+  grads.attn = AsDType(Binary(BinaryOp::kAdd, SumOfProducts(grads.src, in.src, 0),
+                              SumOfProducts(grads.dst, in.dst, 0)),
+                       dtype);
   grads.dst = AsDType(Binary(BinaryOp::kMul, grads.dst, in.attn), dtype);
-  grads.src = AsDType(Binary(BinaryOp::kAdd, Binary(BinaryOp::kMul, grads.src, in.attn), grads.values), dtype);
+  grads.src = AsDType(
+      Binary(BinaryOp::kAdd, Binary(BinaryOp::kMul, grads.src, in.attn), grads.values), dtype);
   grads.values = {};
 }
 
@@ -102,16 +117,18 @@ Attended Attention(const Adjacency& edges, Score score, const AttentionArrays& i
   const kernel::AttentionSetup setup = Setup(check, features, edges, score, inputs, options);
   const int64_t num_dst = edges.count(Target::kDst);
   Attended result{features.Empty(WithRows(num_dst, RowShape(setup.inputs.values))),
-                  check.Empty({num_dst, 2, setup.inputs.src.shape(1)}, AccumulatorOf(features.dtype()), edges.device())};
+                  check.Empty({num_dst, 2, setup.inputs.src.shape(1)},
+                              AccumulatorOf(features.dtype()), edges.device())};
   if (result.stats.size() > 0) {
-    Launch(edges.device(), kernel::Attention{edges.GroupedBy(Target::kDst), setup, result.out, result.stats});
+    Launch(edges.device(),
+           kernel::Attention{edges.GroupedBy(Target::kDst), setup, result.out, result.stats});
   }
   return result;
 }
 
-AttentionArrays AttentionBackward(const Adjacency& edges, Score score, const AttentionArrays& inputs,
-                                  const AttentionOptions& options, const Attended& forward,
-                                  const NDArray& grad) {
+AttentionArrays AttentionBackward(const Adjacency& edges, Score score,
+                                  const AttentionArrays& inputs, const AttentionOptions& options,
+                                  const Attended& forward, const NDArray& grad) {
   const std::string operation = Cat(kNames[static_cast<size_t>(score)].operation, "_backward");
   const Checker check(operation);
   Features features(check, "the graph", edges.device());
@@ -132,10 +149,10 @@ AttentionArrays AttentionBackward(const Adjacency& edges, Score score, const Att
   for (const Target side : {Target::kDst, Target::kSrc}) {
     if (edges.count(side) == 0 || shape[1] == 0) continue;
     const bool on_src = side == Target::kSrc;
-    Launch(edges.device(),
-           kernel::AttentionBackward{edges.GroupedBy(side), side, setup, upstream, stats, mean,
-                                     on_src ? grads.src : grads.dst, on_src ? grads.values : NDArray(),
-                                     on_src ? NDArray() : grads.bias});
+    Launch(edges.device(), kernel::AttentionBackward{edges.GroupedBy(side), side, setup, upstream,
+                                                     stats, mean, on_src ? grads.src : grads.dst,
+                                                     on_src ? grads.values : NDArray(),
+                                                     on_src ? NDArray() : grads.bias});
   }
   if (score == Score::kGatV2) FinishGatV2(in, grads);
   return grads;

@@ -44,7 +44,8 @@ DType Promote(DType dtype, Scalar scalar) {
   const int64_t* number = std::get_if<int64_t>(&scalar);
   if (!number) return dtype;
   bool fits = false;
-  if (dtype != kBool) IntegerTypes::Dispatch(dtype, [&]<class T>(Tag<T>) { fits = std::in_range<T>(*number); });
+  if (dtype != kBool)
+    IntegerTypes::Dispatch(dtype, [&]<class T>(Tag<T>) { fits = std::in_range<T>(*number); });
   return fits ? dtype : kInt64;
 }
 
@@ -68,14 +69,17 @@ NDArray Binary(BinaryOp op, const Operand& a, const Operand& b) {
     if (!array) continue;
     kCheck.HasElements(name, *array);
     if (!RealTypes::Has(array->dtype()) || array->dtype() == DTypeOf<uint64_t>()) {
-      kCheck.Fail(ErrorKind::kType, name, " must have a real dtype other than uint64, got ", array->dtype());
+      kCheck.Fail(ErrorKind::kType, name, " must have a real dtype other than uint64, got ",
+                  array->dtype());
     }
   }
   const NDArray& first = left ? *left : *right;
   const NDArray& last = right ? *right : *left;
   kCheck.OnDevice("b", last, "a", first.device());
   const std::optional<Shape> shape = BroadcastShapes(first.shape(), last.shape());
-  if (!shape) kCheck.Fail(ErrorKind::kValue, "shapes ", first.shape(), " and ", last.shape(), " do not broadcast");
+  if (!shape)
+    kCheck.Fail(ErrorKind::kValue, "shapes ", first.shape(), " and ", last.shape(),
+                " do not broadcast");
 
   DType dtype = left && right ? Promote(first.dtype(), last.dtype())
                               : Promote(first.dtype(), std::get<Scalar>(left ? b : a));

@@ -42,9 +42,13 @@ bool HasDenseRows(const NDArray& a) {
   return true;
 }
 
-NDArray Contiguous(const NDArray& a) { return a.is_contiguous() && IsElementAligned(a) ? a : Clone(a); }
+NDArray Contiguous(const NDArray& a) {
+  return a.is_contiguous() && IsElementAligned(a) ? a : Clone(a);
+}
 
-NDArray DenseRows(const NDArray& a) { return HasDenseRows(a) && IsElementAligned(a) ? a : Clone(a); }
+NDArray DenseRows(const NDArray& a) {
+  return HasDenseRows(a) && IsElementAligned(a) ? a : Clone(a);
+}
 
 std::optional<Shape> BroadcastShapes(ShapeView a, ShapeView b) {
   if (a.size() < b.size()) std::swap(a, b);
@@ -81,9 +85,11 @@ std::pair<int64_t, int64_t> IdRange(const NDArray& ids) {
 
 void Checker::HasElements(std::string_view name, const NDArray& a) const {
   if (!a) Fail(ErrorKind::kType, name, " must be an array, got a null one");
-  if (a.is_opaque()) Fail(ErrorKind::kType, name, " is an opaque array, which has no data, strides or views");
+  if (a.is_opaque())
+    Fail(ErrorKind::kType, name, " is an opaque array, which has no data, strides or views");
   if (IsBitPacked(a.dtype(), a.flags())) {
-    Fail(ErrorKind::kType, name, " is bit-packed ", a.dtype(), ", which can only be exchanged or cloned");
+    Fail(ErrorKind::kType, name, " is bit-packed ", a.dtype(),
+         ", which can only be exchanged or cloned");
   }
 }
 
@@ -96,13 +102,16 @@ void Checker::Writable(std::string_view name, const NDArray& a) const {
   HasElements(name, a);
   if (a.readonly()) Fail(ErrorKind::kValue, name, " is read-only");
   if (OverlapsItself(a)) {
-    Fail(ErrorKind::kValue, name, " overlaps itself, with shape ", a.shape(), " and strides ", a.strides());
+    Fail(ErrorKind::kValue, name, " overlaps itself, with shape ", a.shape(), " and strides ",
+         a.strides());
   }
 }
 
-void Checker::OnDevice(std::string_view name, const NDArray& a, std::string_view other, Device device) const {
+void Checker::OnDevice(std::string_view name, const NDArray& a, std::string_view other,
+                       Device device) const {
   if (ResultDevice(a.device()) == ResultDevice(device)) return;
-  Fail(ErrorKind::kValue, name, " must be on the same device as ", other, ", ", device, ", got ", a.device());
+  Fail(ErrorKind::kValue, name, " must be on the same device as ", other, ", ", device, ", got ",
+       a.device());
 }
 
 int Checker::Axis(std::string_view name, int64_t axis, int ndim) const {
@@ -124,14 +133,16 @@ NDArray Checker::Empty(const Shape& shape, DType dtype, Device device) const {
 
 NDArray Checker::Ids(std::string_view name, const NDArray& ids) const {
   HasElements(name, ids);
-  if (!IntegerTypes::Has(ids.dtype())) Fail(ErrorKind::kType, name, " must have an integer dtype, got ", ids.dtype());
-  if (ids.ndim() != 1) Fail(ErrorKind::kValue, name, " must be one-dimensional, got shape ", ids.shape());
+  if (!IntegerTypes::Has(ids.dtype()))
+    Fail(ErrorKind::kType, name, " must have an integer dtype, got ", ids.dtype());
+  if (ids.ndim() != 1)
+    Fail(ErrorKind::kValue, name, " must be one-dimensional, got shape ", ids.shape());
   if (IndexTypes::Has(ids.dtype())) return Contiguous(ids);
   NDArray wide = Cast(ids, kInt64);
   if (ids.dtype() == DTypeOf<uint64_t>() && IdRange(wide).first < 0) {
     const int64_t position = FirstWhere(BinaryOp::kLt, wide, Scalar(int64_t{0}));
-    Fail(ErrorKind::kIndex, name, "[", position, "] is ", static_cast<uint64_t>(IdAt(wide, position)),
-         ", which does not fit in int64");
+    Fail(ErrorKind::kIndex, name, "[", position, "] is ",
+         static_cast<uint64_t>(IdAt(wide, position)), ", which does not fit in int64");
   }
   return wide;
 }
@@ -141,7 +152,8 @@ NDArray Checker::Ids64(std::string_view name, const NDArray& ids) const {
   return checked.dtype() == kInt64 ? checked : Cast(checked, kInt64);
 }
 
-void Checker::InRange(std::string_view name, const NDArray& ids, int64_t count, std::string_view of) const {
+void Checker::InRange(std::string_view name, const NDArray& ids, int64_t count,
+                      std::string_view of) const {
   const auto [least, greatest] = IdRange(ids);
   if (least >= 0 && greatest < count) return;
   const int64_t bad = least < 0 ? least : greatest;
@@ -154,15 +166,17 @@ NDArray Checker::Offsets(std::string_view name, const NDArray& offsets, int64_t 
   NDArray own = Cast(Ids(name, offsets), kInt64);
   const int64_t count = own.size() - 1;
   if (count < 0) Fail(ErrorKind::kValue, name, " must have at least one entry, got none");
-  const NDArray falls = Nonzero(Binary(BinaryOp::kLt, Narrow(own, 0, 1, count), Narrow(own, 0, 0, count)));
+  const NDArray falls =
+      Nonzero(Binary(BinaryOp::kLt, Narrow(own, 0, 1, count), Narrow(own, 0, 0, count)));
   if (falls.size() > 0) {
     const int64_t at = IdAt(falls, 0);
-    Fail(ErrorKind::kValue, name, " must not decrease, got ", IdAt(own, at), " then ", IdAt(own, at + 1),
-         " at position ", at + 1);
+    Fail(ErrorKind::kValue, name, " must not decrease, got ", IdAt(own, at), " then ",
+         IdAt(own, at + 1), " at position ", at + 1);
   }
   const auto [first, last] = IdRange(own);
   if (first != 0 || last != total) {
-    Fail(ErrorKind::kValue, name, " must run from 0 to ", total, ", ", of, ", got ", first, " to ", last);
+    Fail(ErrorKind::kValue, name, " must run from 0 to ", total, ", ", of, ", got ", first, " to ",
+         last);
   }
   return own;
 }

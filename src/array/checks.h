@@ -51,7 +51,8 @@ class Checker {
   // As HasElements, and each element may be written and is a different one.
   void Writable(std::string_view name, const NDArray& a) const;
 
-  void OnDevice(std::string_view name, const NDArray& a, std::string_view other, Device device) const;
+  void OnDevice(std::string_view name, const NDArray& a, std::string_view other,
+                Device device) const;
 
   // An axis of an array with `ndim` axes, from 0. As in PyTorch, a 0-d array accepts 0 and -1.
   int Axis(std::string_view name, int64_t axis, int ndim) const;
@@ -67,7 +68,8 @@ class Checker {
   void InRange(std::string_view name, const NDArray& ids, int64_t count, std::string_view of) const;
 
   // Int64 ids that rise from 0 to `total`, in a copy that the caller cannot change.
-  NDArray Offsets(std::string_view name, const NDArray& offsets, int64_t total, std::string_view of) const;
+  NDArray Offsets(std::string_view name, const NDArray& offsets, int64_t total,
+                  std::string_view of) const;
 
  private:
   std::string_view operation_;

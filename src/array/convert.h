@@ -19,7 +19,8 @@ GRT_INLINE To Truncate(From value) {
     const bool fits = value > From{-0x1p31} && value < From{0x1p31};
     return static_cast<To>(static_cast<int32_t>(fits ? value : From{-0x1p31}));
   } else {
-    if (std::is_same_v<To, uint64_t> && value >= 0 && value < From{0x1p64}) return static_cast<To>(value);
+    if (std::is_same_v<To, uint64_t> && value >= 0 && value < From{0x1p64})
+      return static_cast<To>(value);
     const bool fits = value > From{-0x1p63} && value < From{0x1p63};
     return static_cast<To>(static_cast<int64_t>(fits ? value : From{-0x1p63}));
   }

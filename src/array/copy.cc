@@ -64,12 +64,13 @@ NDArray Concat(const std::vector<NDArray>& arrays, int64_t dim) {
     check.HasRows(name, part);
     check.OnDevice(name, part, "arrays[0]", first.device());
     if (part.dtype() != first.dtype()) {
-      check.Fail(ErrorKind::kType, name, " must be ", first.dtype(), " like arrays[0], got ", part.dtype());
+      check.Fail(ErrorKind::kType, name, " must be ", first.dtype(), " like arrays[0], got ",
+                 part.dtype());
     }
     if (part.ndim() == first.ndim()) shape[axis] = part.shape(axis);
     if (!std::ranges::equal(shape, part.shape())) {
-      check.Fail(ErrorKind::kValue, name, " must match shape ", first.shape(), " apart from axis ", axis,
-                 ", got ", part.shape());
+      check.Fail(ErrorKind::kValue, name, " must match shape ", first.shape(), " apart from axis ",
+                 axis, ", got ", part.shape());
     }
     if (__builtin_add_overflow(total, part.shape(axis), &total)) {
       check.Fail(ErrorKind::kMemory, "the result would have more than 2^63 entries");

@@ -44,7 +44,8 @@ template <auto kLast, class Body>
 void DispatchEnum(decltype(kLast) value, const Body& body) {
   using Enum = decltype(kLast);
   if constexpr (static_cast<int>(kLast) > 0) {
-    if (value != kLast) return DispatchEnum<static_cast<Enum>(static_cast<int>(kLast) - 1)>(value, body);
+    if (value != kLast)
+      return DispatchEnum<static_cast<Enum>(static_cast<int>(kLast) - 1)>(value, body);
   }
   body(std::integral_constant<Enum, kLast>());
 }

@@ -19,7 +19,8 @@ NDArray AsDType(const NDArray& a, DType dtype) { return a.dtype() == dtype ? a :
 std::optional<Broadcast> Broadcast::Of(ShapeView lhs, ShapeView rhs, int64_t unit) {
   std::optional<Shape> shape = BroadcastShapes(lhs, rhs);
   if (!shape) return std::nullopt;
-  if (!BoundingBytes(*shape, kInt64)) Fail(ErrorKind::kMemory, "rows of shape ", *shape, " are too large");
+  if (!BoundingBytes(*shape, kInt64))
+    Fail(ErrorKind::kMemory, "rows of shape ", *shape, " are too large");
   Broadcast result{.shape = *std::move(shape)};
   int64_t lhs_stride = unit;
   int64_t rhs_stride = unit;
@@ -32,7 +33,8 @@ std::optional<Broadcast> Broadcast::Of(ShapeView lhs, ShapeView rhs, int64_t uni
     if (inner && (inner->lhs != 0) == in_lhs && (inner->rhs != 0) == in_rhs) {
       inner->extent *= extent;
     } else {
-      result.axes.insert(result.axes.begin(), {extent, in_lhs ? lhs_stride : 0, in_rhs ? rhs_stride : 0});
+      result.axes.insert(result.axes.begin(),
+                         {extent, in_lhs ? lhs_stride : 0, in_rhs ? rhs_stride : 0});
     }
     result.width *= extent;
     if (in_lhs) lhs_stride *= extent;
@@ -45,7 +47,8 @@ std::optional<Broadcast> Broadcast::Of(ShapeView lhs, ShapeView rhs, int64_t uni
 void Features::Admit(std::string_view name, const NDArray& a) {
   check_.HasElements(name, a);
   if (!FloatTypes::Has(a.dtype())) {
-    check_.Fail(ErrorKind::kType, name, " must be float16, bfloat16, float32 or float64, got ", a.dtype());
+    check_.Fail(ErrorKind::kType, name, " must be float16, bfloat16, float32 or float64, got ",
+                a.dtype());
   }
   if (first_.empty()) {
     first_ = name;
@@ -66,11 +69,13 @@ NDArray Features::Dense(std::string_view name, const NDArray& a) const {
   }
 }
 
-NDArray Features::Rows(std::string_view name, const NDArray& a, int64_t rows, std::string_view each) {
+NDArray Features::Rows(std::string_view name, const NDArray& a, int64_t rows,
+                       std::string_view each) {
   if (!a) return a;
   Admit(name, a);
   if (a.ndim() == 0 || a.shape(0) != rows) {
-    check_.Fail(ErrorKind::kValue, name, " must have ", rows, " rows, one per ", each, ", got shape ", a.shape());
+    check_.Fail(ErrorKind::kValue, name, " must have ", rows, " rows, one per ", each,
+                ", got shape ", a.shape());
   }
   return Dense(name, a);
 }
@@ -85,10 +90,11 @@ NDArray Features::Shaped(std::string_view name, const NDArray& a, const Shape& s
 
 Broadcast Features::Pair(std::string_view lhs_name, const NDArray& lhs, std::string_view rhs_name,
                          const NDArray& rhs) const {
-  std::optional<Broadcast> pair = Broadcast::Of(RowShape(lhs ? lhs : rhs), RowShape(rhs ? rhs : lhs));
+  std::optional<Broadcast> pair =
+      Broadcast::Of(RowShape(lhs ? lhs : rhs), RowShape(rhs ? rhs : lhs));
   if (!pair) {
-    check_.Fail(ErrorKind::kValue, "the axes after the first must broadcast, got ", lhs_name, " of shape ",
-                lhs.shape(), " and ", rhs_name, " of shape ", rhs.shape());
+    check_.Fail(ErrorKind::kValue, "the axes after the first must broadcast, got ", lhs_name,
+                " of shape ", lhs.shape(), " and ", rhs_name, " of shape ", rhs.shape());
   }
   return *std::move(pair);
 }
@@ -97,7 +103,8 @@ NDArray Features::Arg(const NDArray& arg, Reducer reduce, const Shape& shape) co
   if (reduce != Reducer::kMax && reduce != Reducer::kMin) return {};
   check_.HasElements("arg", arg);
   check_.OnDevice("arg", arg, owner_, device_);
-  if (!IndexTypes::Has(arg.dtype())) check_.Fail(ErrorKind::kType, "arg must be int32 or int64, got ", arg.dtype());
+  if (!IndexTypes::Has(arg.dtype()))
+    check_.Fail(ErrorKind::kType, "arg must be int32 or int64, got ", arg.dtype());
   if (!std::ranges::equal(arg.shape(), shape)) {
     check_.Fail(ErrorKind::kValue, "arg must have shape ", shape, ", got ", arg.shape());
   }

@@ -23,14 +23,16 @@ bool Holds(Number value) {
     return !std::isfinite(value) || std::isfinite(Widen(Convert<T>(value)));
   } else if constexpr (std::is_integral_v<Number>) {
     // As in PyTorch, an unsigned type also takes the negative numbers that wrap into it.
-    return std::in_range<T>(value) || (std::is_unsigned_v<T> && value < 0 && std::in_range<T>(-(value + 1)));
+    return std::in_range<T>(value) ||
+           (std::is_unsigned_v<T> && value < 0 && std::in_range<T>(-(value + 1)));
   } else {
     return value >= static_cast<double>(std::numeric_limits<T>::min()) &&
            value < std::ldexp(1.0, std::numeric_limits<T>::digits);
   }
 }
 
-NDArray New(const Checker& check, const NDArray& a, const Shape& shape, std::optional<DType> dtype) {
+NDArray New(const Checker& check, const NDArray& a, const Shape& shape,
+            std::optional<DType> dtype) {
   if (!a) check.HasElements("a", a);
   return check.Empty(shape, dtype.value_or(a.dtype()), a.device());
 }
@@ -64,6 +66,7 @@ NDArray Full(const Shape& shape, Scalar value, DType dtype, Device device) {
 }
 
 void Zero(const NDArray& a) {
+  if (a && !a.is_opaque() && IsBitPacked(a.dtype(), a.flags())) return Zero(AsBytes(a));
   Checker("zero_").Writable("a", a);
   const std::vector<std::byte> zero(a.dtype().size());
   Launch(a.device(), kernel::Fill{a, zero});
@@ -72,11 +75,13 @@ void Zero(const NDArray& a) {
 void Fill(const NDArray& a, Scalar value) {
   const Checker check("fill_");
   check.Writable("a", a);
-  if (!NumberTypes::Has(a.dtype())) check.Fail(ErrorKind::kType, "cannot convert a number to ", a.dtype());
+  if (!NumberTypes::Has(a.dtype()))
+    check.Fail(ErrorKind::kType, "cannot convert a number to ", a.dtype());
   NumberTypes::Dispatch(a.dtype(), [&]<class T>(Tag<T>) {
     const T element = std::visit(
         [&](auto number) {
-          if (!Holds<T>(number)) check.Fail(ErrorKind::kValue, "value ", number, " does not fit in ", a.dtype());
+          if (!Holds<T>(number))
+            check.Fail(ErrorKind::kValue, "value ", number, " does not fit in ", a.dtype());
           return Convert<T>(number);
         },
         value);
@@ -84,9 +89,10 @@ void Fill(const NDArray& a, Scalar value) {
   });
 }
 
-GRT_REGISTER("array.empty(shape, dtype, device)", [](const Shape& shape, DType dtype, Device device) {
-  return NDArray::Empty(shape, dtype, device);
-});
+GRT_REGISTER("array.empty(shape, dtype, device)",
+             [](const Shape& shape, DType dtype, Device device) {
+               return NDArray::Empty(shape, dtype, device);
+             });
 GRT_REGISTER("array.zeros(shape, dtype, device)", Zeros);
 GRT_REGISTER("array.full(shape, value, dtype, device)", Full);
 GRT_REGISTER("array.empty_like(a)", EmptyLike);

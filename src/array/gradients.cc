@@ -26,7 +26,8 @@ NDArray SumTo(NDArray full, ShapeView wanted, DType dtype) {
   for (size_t back = 1; back < shape.size(); ++back) {
     const int64_t extent = shape[shape.size() - back];
     if (extent > 1 && (back > wanted.size() || wanted[wanted.size() - back] == 1)) {
-      const NDArray in = Reshape(Contiguous(AsDType(full, AccumulatorOf(dtype))), {-1, extent, inner});
+      const NDArray in =
+          Reshape(Contiguous(AsDType(full, AccumulatorOf(dtype))), {-1, extent, inner});
       full = NewEmpty(in, {in.shape(0), inner});
       Launch(in.device(), kernel::SumAxis{full, in});
     } else {
@@ -36,10 +37,13 @@ NDArray SumTo(NDArray full, ShapeView wanted, DType dtype) {
   return Reshape(AsDType(full, dtype), result);
 }
 
-NDArray WithRowShape(const NDArray& a, ShapeView row_shape) { return Reshape(a, WithRows(a.shape(0), row_shape)); }
+NDArray WithRowShape(const NDArray& a, ShapeView row_shape) {
+  return Reshape(a, WithRows(a.shape(0), row_shape));
+}
 
 // The sum of op(a, b), or of `a` alone, over the edges of each row on `target`.
-NDArray Collect(const Adjacency& edges, Target target, MessageOp op, const Placed& a, const Placed& b) {
+NDArray Collect(const Adjacency& edges, Target target, MessageOp op, const Placed& a,
+                const Placed& b) {
   const SddmmArgs per_edge{a.rows, a.on, b.rows, b.on, b.rows ? op : MessageOp::kCopy};
   if (target == Target::kEdge) return Sddmm(edges, per_edge);
   const Adjacency toward = target == Target::kDst ? edges : edges.Reversed();
@@ -50,7 +54,8 @@ NDArray Collect(const Adjacency& edges, Target target, MessageOp op, const Place
   if (b.rows && op == MessageOp::kMul && b.on == far && a.on == Target::kEdge) {
     return Spmm(toward, {b.rows, a.rows}).values;
   }
-  return Spmm(toward, {{}, !b.rows && a.on == Target::kEdge ? a.rows : Sddmm(edges, per_edge)}).values;
+  return Spmm(toward, {{}, !b.rows && a.on == Target::kEdge ? a.rows : Sddmm(edges, per_edge)})
+      .values;
 }
 
 // Whether `weights` holds one number for each run along the last axis of `full`.
@@ -59,8 +64,8 @@ bool ScalesRuns(ShapeView weights, ShapeView full) {
 }
 
 // The gradient of `self`, which is the first or the second operand of `op`.
-NDArray GradientOf(const Adjacency& edges, MessageOp op, bool is_first, const Placed& self, const Placed& other,
-                   const Placed& grad) {
+NDArray GradientOf(const Adjacency& edges, MessageOp op, bool is_first, const Placed& self,
+                   const Placed& other, const Placed& grad) {
   const DType dtype = self.rows.dtype();
   const ShapeView shape = RowShape(self.rows);
   const ShapeView full = RowShape(grad.rows);
@@ -69,7 +74,8 @@ NDArray GradientOf(const Adjacency& edges, MessageOp op, bool is_first, const Pl
     sum = Collect(edges, self.on, op, {SumTo(grad.rows, shape, dtype), grad.on}, {});
   } else if (op == MessageOp::kDiv && is_first) {
     sum = Collect(edges, self.on, op, grad, other);
-  } else if (self.on == Target::kEdge && ScalesRuns(shape, full) && !ScalesRuns(RowShape(other.rows), full)) {
+  } else if (self.on == Target::kEdge && ScalesRuns(shape, full) &&
+             !ScalesRuns(RowShape(other.rows), full)) {
     // Edge weights that scale whole runs: a dot product, with nothing as wide as the features.
     sum = Collect(edges, self.on, MessageOp::kDot, grad, other);
     Shape kept = ToShape(RowShape(sum));
@@ -87,7 +93,8 @@ NDArray GradientOf(const Adjacency& edges, MessageOp op, bool is_first, const Pl
     if (self.on != Target::kEdge) {
       const NDArray idle = Binary(BinaryOp::kEq, edges.Degrees(self.on), Scalar(int64_t{0}));
       const NDArray zero = Binary(BinaryOp::kEq, divisor, Scalar(int64_t{0}));
-      divisor = Binary(BinaryOp::kAdd, divisor, Binary(BinaryOp::kMul, zero, WithRowShape(idle, Shape(shape.size(), 1))));
+      divisor = Binary(BinaryOp::kAdd, divisor,
+                       Binary(BinaryOp::kMul, zero, WithRowShape(idle, Shape(shape.size(), 1))));
     }
     sum = Binary(BinaryOp::kDiv, Binary(BinaryOp::kDiv, sum, divisor), divisor);
   }
@@ -95,23 +102,28 @@ NDArray GradientOf(const Adjacency& edges, MessageOp op, bool is_first, const Pl
 }
 
 std::pair<NDArray, NDArray> BothGradients(const Adjacency& edges, MessageOp op, const Placed& first,
-                                          const Placed& second, const Placed& grad, std::array<bool, 2> wanted) {
+                                          const Placed& second, const Placed& grad,
+                                          std::array<bool, 2> wanted) {
   return {first.rows && wanted[0] ? GradientOf(edges, op, true, first, second, grad) : NDArray(),
           second.rows && wanted[1] ? GradientOf(edges, op, false, second, first, grad) : NDArray()};
 }
 
-std::pair<NDArray, NDArray> RouteByArg(const Adjacency& edges, const CheckedPair& in, const NDArray& grad,
-                                       const NDArray& arg, std::array<bool, 2> wanted) {
+std::pair<NDArray, NDArray> RouteByArg(const Adjacency& edges, const CheckedPair& in,
+                                       const NDArray& grad, const NDArray& arg,
+                                       std::array<bool, 2> wanted) {
   const auto zeros_for = [&](const NDArray& operand, bool want) {
     if (!operand || !want) return NDArray();
-    return NewZeros(grad, WithRows(operand.shape(0), in.broadcast.shape), AccumulatorOf(grad.dtype()));
+    return NewZeros(grad, WithRows(operand.shape(0), in.broadcast.shape),
+                    AccumulatorOf(grad.dtype()));
   };
   const NDArray grad_x = zeros_for(in.first, wanted[0]);
   const NDArray grad_w = zeros_for(in.second, wanted[1]);
   if (grad.size() > 0 && edges.count(Target::kEdge) > 0) {
-    const Csr* by_src = grad_x && !edges.device().is_host() ? &edges.GroupedBy(Target::kSrc) : nullptr;
-    Launch(edges.device(), kernel::RouteByArg{edges.coo().src, edges.coo().dst, by_src, in.first, in.second, in.op,
-                                              in.broadcast, grad, arg, grad_x, grad_w});
+    const Csr* by_src =
+        grad_x && !edges.device().is_host() ? &edges.GroupedBy(Target::kSrc) : nullptr;
+    Launch(edges.device(),
+           kernel::RouteByArg{edges.coo().src, edges.coo().dst, by_src, in.first, in.second, in.op,
+                              in.broadcast, grad, arg, grad_x, grad_w});
   }
   return {grad_x ? SumTo(grad_x, RowShape(in.first), grad.dtype()) : grad_x,
           grad_w ? SumTo(grad_w, RowShape(in.second), grad.dtype()) : grad_w};
@@ -120,26 +132,29 @@ std::pair<NDArray, NDArray> RouteByArg(const Adjacency& edges, const CheckedPair
 }  // namespace
 
 NDArray DivideRows(const NDArray& a, const NDArray& counts) {
-  const NDArray divisors = Binary(BinaryOp::kAdd, counts, Binary(BinaryOp::kEq, counts, Scalar(int64_t{0})));
+  const NDArray divisors =
+      Binary(BinaryOp::kAdd, counts, Binary(BinaryOp::kEq, counts, Scalar(int64_t{0})));
   const NDArray wide = Cast(divisors, AccumulatorOf(a.dtype()));  // A count may overflow float16.
   return AsDType(Binary(BinaryOp::kDiv, a, WithRowShape(wide, Shape(a.ndim() - 1, 1))), a.dtype());
 }
 
-std::pair<NDArray, NDArray> SpmmBackward(const Adjacency& edges, const SpmmArgs& args, const NDArray& grad,
-                                         const NDArray& arg, std::array<bool, 2> wanted) {
+std::pair<NDArray, NDArray> SpmmBackward(const Adjacency& edges, const SpmmArgs& args,
+                                         const NDArray& grad, const NDArray& arg,
+                                         std::array<bool, 2> wanted) {
   const Checker check("spmm_backward");
   Features features(check, "the graph", edges.device());
   const CheckedPair in = CheckSpmm(check, features, edges, args);
   const Shape shape = WithRows(edges.count(Target::kDst), in.broadcast.shape);
   NDArray upstream = features.Shaped("grad", grad, shape);
-  if (const NDArray picked = features.Arg(arg, args.reduce, shape)) return RouteByArg(edges, in, upstream, picked, wanted);
+  if (const NDArray picked = features.Arg(arg, args.reduce, shape))
+    return RouteByArg(edges, in, upstream, picked, wanted);
   if (args.reduce == Reducer::kMean) upstream = DivideRows(upstream, edges.Degrees(Target::kDst));
-  return BothGradients(edges, in.op, {in.first, Target::kSrc}, {in.second, Target::kEdge}, {upstream, Target::kDst},
-                       wanted);
+  return BothGradients(edges, in.op, {in.first, Target::kSrc}, {in.second, Target::kEdge},
+                       {upstream, Target::kDst}, wanted);
 }
 
-std::pair<NDArray, NDArray> SddmmBackward(const Adjacency& edges, const SddmmArgs& args, const NDArray& grad,
-                                          std::array<bool, 2> wanted) {
+std::pair<NDArray, NDArray> SddmmBackward(const Adjacency& edges, const SddmmArgs& args,
+                                          const NDArray& grad, std::array<bool, 2> wanted) {
   const Checker check("sddmm_backward");
   Features features(check, "the graph", edges.device());
   const CheckedPair in = CheckSddmm(check, features, edges, args);
@@ -150,8 +165,8 @@ std::pair<NDArray, NDArray> SddmmBackward(const Adjacency& edges, const SddmmArg
     shape.push_back(1);
     upstream = Reshape(upstream, shape);
   }
-  return BothGradients(edges, is_dot ? MessageOp::kMul : in.op, {in.first, args.lhs_on}, {in.second, args.rhs_on},
-                       {upstream, Target::kEdge}, wanted);
+  return BothGradients(edges, is_dot ? MessageOp::kMul : in.op, {in.first, args.lhs_on},
+                       {in.second, args.rhs_on}, {upstream, Target::kEdge}, wanted);
 }
 
 }  // namespace graphrt::array

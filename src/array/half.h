@@ -31,7 +31,8 @@ GRT_INLINE Acc<T> Widen(T value) {
   } else if constexpr (std::is_same_v<T, Float16>) {
     const uint32_t magnitude = value.bits & 0x7fffU;
     const uint32_t normal = (magnitude << 13) + ((127U - 15U) << 23);
-    const auto subnormal = BitCast<uint32_t>(static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F);
+    const auto subnormal =
+        BitCast<uint32_t>(static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F);
     const uint32_t finite = magnitude < 0x0400U ? subnormal : normal;
     const uint32_t bits = magnitude >= 0x7c00U ? normal | 0x7f800000U : finite;
     return BitCast<float>(bits | (value.bits & 0x8000U) << 16);
@@ -50,11 +51,14 @@ GRT_INLINE T Round(Acc<T> value) {
     const uint32_t sign = BitCast<uint32_t>(value) >> 16 & 0x8000U;
     const uint32_t magnitude = BitCast<uint32_t>(value) & 0x7fffffffU;
     // Adding 0.5 leaves a float whose last place is 2^-24, so the hardware rounds a subnormal.
-    const uint32_t subnormal = BitCast<uint32_t>(BitCast<float>(magnitude) + 0.5F) - BitCast<uint32_t>(0.5F);
-    const uint32_t normal = (magnitude - ((127U - 15U) << 23) + 0x0fffU + (magnitude >> 13 & 1U)) >> 13;
+    const uint32_t subnormal =
+        BitCast<uint32_t>(BitCast<float>(magnitude) + 0.5F) - BitCast<uint32_t>(0.5F);
+    const uint32_t normal =
+        (magnitude - ((127U - 15U) << 23) + 0x0fffU + (magnitude >> 13 & 1U)) >> 13;
     const uint32_t finite = magnitude < BitCast<uint32_t>(0x1p-14F) ? subnormal : normal;
     const uint32_t beyond = magnitude > 0x7f800000U ? 0x7e00U : 0x7c00U;
-    return {static_cast<uint16_t>(sign | (magnitude >= BitCast<uint32_t>(65536.0F) ? beyond : finite))};
+    return {
+        static_cast<uint16_t>(sign | (magnitude >= BitCast<uint32_t>(65536.0F) ? beyond : finite))};
   } else {
     return value;
   }

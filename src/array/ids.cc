@@ -20,7 +20,8 @@ Sorted SortIds(const Checker& check, const NDArray& given, bool with_order) {
   const NDArray ids = check.Ids64("ids", given);
   Sorted sorted{EmptyLike(ids), with_order ? EmptyLike(ids) : NDArray()};
   const auto [least, greatest] = IdRange(ids);
-  if (ids.size() > 0) Launch(ids.device(), kernel::Sort{sorted.ids, sorted.order, ids, least, greatest});
+  if (ids.size() > 0)
+    Launch(ids.device(), kernel::Sort{sorted.ids, sorted.order, ids, least, greatest});
   return sorted;
 }
 
@@ -28,7 +29,8 @@ Sorted SortIds(const Checker& check, const NDArray& given, bool with_order) {
 NDArray RunStarts(const NDArray& sorted) {
   const int64_t pairs = sorted.size() - 1;
   if (pairs < 0) return NewEmpty(sorted, {0}, kBool);
-  const NDArray differs = Binary(BinaryOp::kNe, Narrow(sorted, 0, 1, pairs), Narrow(sorted, 0, 0, pairs));
+  const NDArray differs =
+      Binary(BinaryOp::kNe, Narrow(sorted, 0, 1, pairs), Narrow(sorted, 0, 0, pairs));
   return Pad(differs, {1, 0}, PadMode::kConstant, true);
 }
 
@@ -36,7 +38,8 @@ NDArray TakeRows(const Checker& check, const NDArray& x, const NDArray& index) {
   Shape shape = ToShape(x.shape());
   shape[0] = index.size();
   NDArray out = check.Empty(shape, x.dtype(), x.device());
-  if (out.size() > 0) Launch(x.device(), kernel::MoveRows{out, HasDenseRows(x) ? x : Clone(x), index});
+  if (out.size() > 0)
+    Launch(x.device(), kernel::MoveRows{out, HasDenseRows(x) ? x : Clone(x), index});
   return out;
 }
 
@@ -49,18 +52,22 @@ NDArray Arange(int64_t start, int64_t stop, int64_t step, DType dtype, Device de
     check.Fail(ErrorKind::kType, "dtype must be an integer or a float, got ", dtype);
   }
   const bool rising = step > 0;
-  const auto distance = rising ? static_cast<uint64_t>(stop) - start : static_cast<uint64_t>(start) - stop;
+  const auto distance =
+      rising ? static_cast<uint64_t>(stop) - start : static_cast<uint64_t>(start) - stop;
   const uint64_t stride = rising ? step : -static_cast<uint64_t>(step);
   const uint64_t count = (rising ? start < stop : start > stop) ? (distance - 1) / stride + 1 : 0;
-  if (!std::in_range<int64_t>(count)) check.Fail(ErrorKind::kMemory, count, " numbers are too many");
+  if (!std::in_range<int64_t>(count))
+    check.Fail(ErrorKind::kMemory, count, " numbers are too many");
   if (count > 0 && dtype.is_integer()) {
     const auto last = static_cast<int64_t>(start + (count - 1) * step);
     IntegerTypes::Dispatch(dtype, [&]<class T>(Tag<T>) {
       if (std::in_range<T>(start) && std::in_range<T>(last)) return;
-      check.Fail(ErrorKind::kValue, "the numbers from ", start, " to ", last, " do not fit in ", dtype);
+      check.Fail(ErrorKind::kValue, "the numbers from ", start, " to ", last, " do not fit in ",
+                 dtype);
     });
   }
-  NDArray out = check.Empty({static_cast<int64_t>(count)}, dtype == kInt32 ? kInt32 : kInt64, device);
+  NDArray out =
+      check.Empty({static_cast<int64_t>(count)}, dtype == kInt32 ? kInt32 : kInt64, device);
   Launch(device, kernel::Arange{out, start, step});
   return out.dtype() == dtype ? out : Cast(out, dtype);
 }
@@ -99,8 +106,10 @@ std::pair<NDArray, NDArray> UniqueWithInverse(const NDArray& ids) {
 NDArray Nonzero(const NDArray& a) {
   const Checker check("nonzero");
   check.HasElements("a", a);
-  if (!NumberTypes::Has(a.dtype())) check.Fail(ErrorKind::kType, "a must hold numbers, got ", a.dtype());
-  if (a.ndim() != 1) check.Fail(ErrorKind::kValue, "a must be one-dimensional, got shape ", a.shape());
+  if (!NumberTypes::Has(a.dtype()))
+    check.Fail(ErrorKind::kType, "a must hold numbers, got ", a.dtype());
+  if (a.ndim() != 1)
+    check.Fail(ErrorKind::kValue, "a must be one-dimensional, got shape ", a.shape());
   NDArray out;
   Launch(a.device(), kernel::Nonzero{out, a.dtype() == kBool ? Contiguous(a) : Cast(a, kBool)});
   return out;
@@ -117,7 +126,8 @@ NDArray Repeat(const NDArray& a, const NDArray& counts) {
   const NDArray checked = check.Ids("counts", counts);
   check.OnDevice("counts", checked, "a", a.device());
   if (checked.size() != a.shape(0)) {
-    check.Fail(ErrorKind::kValue, "counts must have one entry for each of ", a.shape(0), " rows, got ", checked.size());
+    check.Fail(ErrorKind::kValue, "counts must have one entry for each of ", a.shape(0),
+               " rows, got ", checked.size());
   }
   if (const int64_t least = IdRange(checked).first; least < 0) {
     check.Fail(ErrorKind::kValue, "counts must not be negative, got ", least);

@@ -15,7 +15,8 @@ void Run(const Kernel& args);
 
 template <class Kernel>
 void Launch(Device device, const Kernel& args) {
-  if (!device.is_host()) Fail(ErrorKind::kRuntime, Kernel::kName, " has no kernel for device ", device);
+  if (!device.is_host())
+    Fail(ErrorKind::kRuntime, Kernel::kName, " has no kernel for device ", device);
   cpu::Run(args);
 }
 

@@ -38,16 +38,17 @@ NDArray Sddmm(const Adjacency& edges, const SddmmArgs& args);
 NDArray EdgeSoftmax(const Adjacency& edges, const NDArray& in, const NDArray& grad, Target by);
 
 // `wanted` is for the two operands.
-std::pair<NDArray, NDArray> SpmmBackward(const Adjacency& edges, const SpmmArgs& args, const NDArray& grad,
-                                         const NDArray& arg, std::array<bool, 2> wanted);
-std::pair<NDArray, NDArray> SddmmBackward(const Adjacency& edges, const SddmmArgs& args, const NDArray& grad,
-                                          std::array<bool, 2> wanted);
+std::pair<NDArray, NDArray> SpmmBackward(const Adjacency& edges, const SpmmArgs& args,
+                                         const NDArray& grad, const NDArray& arg,
+                                         std::array<bool, 2> wanted);
+std::pair<NDArray, NDArray> SddmmBackward(const Adjacency& edges, const SddmmArgs& args,
+                                          const NDArray& grad, std::array<bool, 2> wanted);
 
 Attended Attention(const Adjacency& edges, Score score, const AttentionArrays& inputs,
                    const AttentionOptions& options);
-AttentionArrays AttentionBackward(const Adjacency& edges, Score score, const AttentionArrays& inputs,
-                                  const AttentionOptions& options, const Attended& forward,
-                                  const NDArray& grad);
+AttentionArrays AttentionBackward(const Adjacency& edges, Score score,
+                                  const AttentionArrays& inputs, const AttentionOptions& options,
+                                  const Attended& forward, const NDArray& grad);
 
 // What the forward and the backward calls share: operands with dense rows, and their broadcast.
 struct CheckedPair {
@@ -57,8 +58,10 @@ struct CheckedPair {
   Broadcast broadcast;
   int64_t depth = 1;
 };
-CheckedPair CheckSpmm(const Checker& check, Features& features, const Adjacency& edges, const SpmmArgs& args);
-CheckedPair CheckSddmm(const Checker& check, Features& features, const Adjacency& edges, const SddmmArgs& args);
+CheckedPair CheckSpmm(const Checker& check, Features& features, const Adjacency& edges,
+                      const SpmmArgs& args);
+CheckedPair CheckSddmm(const Checker& check, Features& features, const Adjacency& edges,
+                       const SddmmArgs& args);
 
 // Divides each row by its count, or by 1 if that is 0.
 NDArray DivideRows(const NDArray& a, const NDArray& counts);

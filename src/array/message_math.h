@@ -34,7 +34,8 @@ GRT_INLINE A BySecond(MessageOp op, A grad, A a, A b) {
 // Whether a later `value` replaces `best`. The first of a tie stays, and so does the first NaN.
 template <bool kMax, class A>
 GRT_INLINE bool Beats(A value, A best) {
-  // NOLINTNEXTLINE(misc-redundant-expression,readability-implicit-bool-conversion): & has no branch.
+  // NOLINTNEXTLINE(misc-redundant-expression,readability-implicit-bool-conversion): & has no
+  // branch.
   return !(kMax ? value <= best : value >= best) & (best == best);
 }
 

@@ -20,7 +20,8 @@ Enum UnpackEnum(const Value& value, std::initializer_list<std::string_view> name
     if (name == text) return static_cast<Enum>(&name - names.begin());
   }
   std::string choices;
-  for (const std::string_view name : names) choices += Cat(choices.empty() ? "'" : ", '", name, "'");
+  for (const std::string_view name : names)
+    choices += Cat(choices.empty() ? "'" : ", '", name, "'");
   Fail(ErrorKind::kValue, "must be one of ", choices, ", got '", text, "'");
 }
 
@@ -35,7 +36,9 @@ struct ValueTraits<Scalar> {
 
 template <>
 struct ValueTraits<Reducer> {
-  static Reducer Unpack(const Value& value) { return UnpackEnum<Reducer>(value, {"sum", "mean", "max", "min"}); }
+  static Reducer Unpack(const Value& value) {
+    return UnpackEnum<Reducer>(value, {"sum", "mean", "max", "min"});
+  }
 };
 
 template <>
@@ -47,7 +50,9 @@ struct ValueTraits<MessageOp> {
 
 template <>
 struct ValueTraits<Target> {
-  static Target Unpack(const Value& value) { return UnpackEnum<Target>(value, {"src", "dst", "edge"}); }
+  static Target Unpack(const Value& value) {
+    return UnpackEnum<Target>(value, {"src", "dst", "edge"});
+  }
 };
 
 // The values alone, unless there is an arg.
@@ -63,7 +68,9 @@ struct MaybeArray : NDArray {};
 
 template <>
 struct ValueTraits<MaybeArray> {
-  static MaybeArray Unpack(const Value& value) { return {value.is_none() ? NDArray() : value.As<NDArray>()}; }
+  static MaybeArray Unpack(const Value& value) {
+    return {value.is_none() ? NDArray() : value.As<NDArray>()};
+  }
 };
 
 }  // namespace graphrt

@@ -26,14 +26,16 @@ struct Border {
 
 std::vector<Border> Borders(const NDArray& a, const Shape& pad) {
   if (pad.size() % 2 != 0 || pad.size() / 2 > a.shape().size()) {
-    kCheck.Fail(ErrorKind::kValue, "pad must hold a pair for each of at most ", a.ndim(), " axes, got ", pad);
+    kCheck.Fail(ErrorKind::kValue, "pad must hold a pair for each of at most ", a.ndim(),
+                " axes, got ", pad);
   }
   std::vector<Border> borders;
   for (size_t i = 0; i < pad.size(); i += 2) {
     const Border border{a.ndim() - 1 - static_cast<int>(i / 2), pad[i], pad[i + 1]};
     const int64_t extent = a.shape(border.axis);
     if (border.before < -extent || border.after < -extent - std::min<int64_t>(border.before, 0)) {
-      kCheck.Fail(ErrorKind::kValue, "pad ", pad, " crops more than the ", extent, " entries of axis ", border.axis);
+      kCheck.Fail(ErrorKind::kValue, "pad ", pad, " crops more than the ", extent,
+                  " entries of axis ", border.axis);
     }
     borders.push_back(border);
   }
@@ -51,15 +53,18 @@ NDArray Crop(NDArray a, const std::vector<Border>& borders) {
 void CheckReach(const Border& border, int64_t extent, PadMode mode) {
   const int64_t amount = std::max(border.before, border.after);
   const int64_t limit = mode == PadMode::kReflect ? extent - 1 : extent;
-  if (amount == 0 || mode == PadMode::kConstant || (mode == PadMode::kReplicate && extent > 0)) return;
+  if (amount == 0 || mode == PadMode::kConstant || (mode == PadMode::kReplicate && extent > 0))
+    return;
   if (amount > limit) {
     kCheck.Fail(ErrorKind::kValue, "in this mode axis ", border.axis, ", of ", extent,
-                " entries, can be padded by at most ", std::max<int64_t>(limit, 0), ", got ", amount);
+                " entries, can be padded by at most ", std::max<int64_t>(limit, 0), ", got ",
+                amount);
   }
 }
 
 // `border` lies along `axis` on the near or the far side of `inner`.
-void FillBorder(const NDArray& border, const NDArray& inner, int axis, bool far, PadMode mode, Scalar value) {
+void FillBorder(const NDArray& border, const NDArray& inner, int axis, bool far, PadMode mode,
+                Scalar value) {
   const int64_t length = border.shape(axis);
   const int64_t extent = inner.shape(axis);
   if (mode == PadMode::kConstant) {
@@ -95,7 +100,8 @@ NDArray Extend(const NDArray& a, std::vector<Border> borders, PadMode mode, Scal
   for (size_t i = 0; i < borders.size(); ++i) {
     const auto [axis, before, after] = borders[i];
     FillBorder(Narrow(stages[i + 1], axis, 0, before), stages[i], axis, false, mode, value);
-    FillBorder(Narrow(stages[i + 1], axis, shape[axis] - after, after), stages[i], axis, true, mode, value);
+    FillBorder(Narrow(stages[i + 1], axis, shape[axis] - after, after), stages[i], axis, true, mode,
+               value);
   }
   return stages.back();
 }

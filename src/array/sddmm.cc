@@ -13,25 +13,31 @@ void PairForDot(const Checker& check, CheckedPair& in) {
     broadcast = Broadcast::Of(lhs.first(lhs.size() - 1), rhs.first(rhs.size() - 1), in.depth);
   }
   if (!broadcast) {
-    check.Fail(ErrorKind::kValue, "for 'dot', lhs and rhs must end in a feature axis of one length and "
-               "broadcast in the axes between, got shapes ", in.first.shape(), " and ", in.second.shape());
+    check.Fail(ErrorKind::kValue,
+               "for 'dot', lhs and rhs must end in a feature axis of one length and "
+               "broadcast in the axes between, got shapes ",
+               in.first.shape(), " and ", in.second.shape());
   }
   in.broadcast = *std::move(broadcast);
 }
 
 }  // namespace
 
-CheckedPair CheckSddmm(const Checker& check, Features& features, const Adjacency& edges, const SddmmArgs& args) {
+CheckedPair CheckSddmm(const Checker& check, Features& features, const Adjacency& edges,
+                       const SddmmArgs& args) {
   check.HasElements("lhs", args.lhs);
-  if (args.op == MessageOp::kCopy && args.rhs) check.Fail(ErrorKind::kValue, "op 'copy' takes no rhs");
+  if (args.op == MessageOp::kCopy && args.rhs)
+    check.Fail(ErrorKind::kValue, "op 'copy' takes no rhs");
   if (args.op != MessageOp::kCopy && !args.rhs) {
     check.Fail(ErrorKind::kValue, "rhs must be given unless op is 'copy'");
   }
-  CheckedPair in{features.Rows("lhs", args.lhs, edges.count(args.lhs_on), Adjacency::Noun(args.lhs_on)),
-                 features.Rows("rhs", args.rhs, edges.count(args.rhs_on), Adjacency::Noun(args.rhs_on)),
-                 args.op};
+  CheckedPair in{
+      features.Rows("lhs", args.lhs, edges.count(args.lhs_on), Adjacency::Noun(args.lhs_on)),
+      features.Rows("rhs", args.rhs, edges.count(args.rhs_on), Adjacency::Noun(args.rhs_on)),
+      args.op};
   // One scalar per row has no axis to reduce, and the dot product of scalars is their product.
-  if (in.op == MessageOp::kDot && in.first.ndim() == 1 && in.second.ndim() == 1) in.op = MessageOp::kMul;
+  if (in.op == MessageOp::kDot && in.first.ndim() == 1 && in.second.ndim() == 1)
+    in.op = MessageOp::kMul;
   if (in.op == MessageOp::kDot) {
     PairForDot(check, in);
   } else {
@@ -50,10 +56,12 @@ NDArray Sddmm(const Adjacency& edges, const SddmmArgs& args) {
   // Going by destination spares one of two random reads and costs a random write, which pays when
   // the write is much the smaller.
   constexpr int64_t kDepthToGroup = 8;
-  const bool between_nodes = args.lhs_on != Target::kEdge && args.rhs_on == Adjacency::Other(args.lhs_on);
-  const Csr* by_dst = between_nodes && in.depth >= kDepthToGroup ? &edges.GroupedBy(Target::kDst) : nullptr;
-  Launch(edges.device(), kernel::Sddmm{edges.coo(), by_dst, in.first, args.lhs_on, in.second, args.rhs_on, in.op,
-                                       in.broadcast, in.depth, out});
+  const bool between_nodes =
+      args.lhs_on != Target::kEdge && args.rhs_on == Adjacency::Other(args.lhs_on);
+  const Csr* by_dst =
+      between_nodes && in.depth >= kDepthToGroup ? &edges.GroupedBy(Target::kDst) : nullptr;
+  Launch(edges.device(), kernel::Sddmm{edges.coo(), by_dst, in.first, args.lhs_on, in.second,
+                                       args.rhs_on, in.op, in.broadcast, in.depth, out});
   return out;
 }
 

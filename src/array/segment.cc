@@ -10,7 +10,8 @@ namespace {
 
 constexpr int64_t kMaxGroups = INT32_MAX;
 
-Csr Segments(const Checker& check, const NDArray& offsets, std::string_view name, const NDArray& x) {
+Csr Segments(const Checker& check, const NDArray& offsets, std::string_view name,
+             const NDArray& x) {
   check.HasRows(name, x);
   return {.num_edges = x.shape(0),
           .offsets = check.Offsets("offsets", offsets, x.shape(0), Cat("the rows of ", name))};
@@ -22,12 +23,15 @@ Reduced ReduceGroups(const Features& features, const Csr& groups, const NDArray&
   NDArray arg = features.EmptyArg(shape, reduce, return_arg);
   NDArray out = features.Empty(shape);
   if (out.size() > 0) {
-    Launch(x.device(), kernel::Spmm{groups, {}, x, MessageOp::kCopy, reduce, Broadcast::Flat(RowWidth(x)), out, arg});
+    Launch(x.device(),
+           kernel::Spmm{
+               groups, {}, x, MessageOp::kCopy, reduce, Broadcast::Flat(RowWidth(x)), out, arg});
   }
   return {std::move(out), std::move(arg)};
 }
 
-NDArray SoftmaxOfGroups(Features& features, const Csr& groups, const NDArray& in, const NDArray& grad) {
+NDArray SoftmaxOfGroups(Features& features, const Csr& groups, const NDArray& in,
+                        const NDArray& grad) {
   const Shape shape = ToShape(in.shape());
   const NDArray upstream = grad ? features.Shaped("grad", grad, shape) : grad;
   NDArray out = features.Empty(shape);
@@ -36,17 +40,28 @@ NDArray SoftmaxOfGroups(Features& features, const Csr& groups, const NDArray& in
 }
 
 // Hands each group's gradient to its rows. `group_of` is checked int32.
-NDArray SpreadGradient(const Checker& check, const NDArray& given, const NDArray& group_of, Reducer reduce,
-                       const NDArray& given_arg) {
+NDArray SpreadGradient(const Checker& check, const NDArray& given, const NDArray& group_of,
+                       Reducer reduce, const NDArray& given_arg) {
   Features features(check, "the groups", group_of.device());
   const NDArray grad = features.Shaped("grad", given, ToShape(given.shape()));
   if (reduce == Reducer::kSum) return Gather(grad, group_of);
-  if (reduce == Reducer::kMean) return Gather(array::DivideRows(grad, CountIds(group_of, grad.shape(0))), group_of);
+  if (reduce == Reducer::kMean)
+    return Gather(array::DivideRows(grad, CountIds(group_of, grad.shape(0))), group_of);
   const NDArray arg = features.Arg(given_arg, reduce, ToShape(grad.shape()));
-  const NDArray routed = NewZeros(grad, WithRows(group_of.size(), RowShape(grad)), AccumulatorOf(grad.dtype()));
+  const NDArray routed =
+      NewZeros(grad, WithRows(group_of.size(), RowShape(grad)), AccumulatorOf(grad.dtype()));
   if (routed.size() > 0) {
-    Launch(grad.device(), kernel::RouteByArg{{}, group_of, nullptr, {}, {}, MessageOp::kCopy,
-                                             Broadcast::Flat(RowWidth(grad)), grad, arg, {}, routed});
+    Launch(grad.device(), kernel::RouteByArg{{},
+                                             group_of,
+                                             nullptr,
+                                             {},
+                                             {},
+                                             MessageOp::kCopy,
+                                             Broadcast::Flat(RowWidth(grad)),
+                                             grad,
+                                             arg,
+                                             {},
+                                             routed});
   }
   return AsDType(routed, grad.dtype());
 }
@@ -62,7 +77,8 @@ Reduced SegmentReduce(const NDArray& x, const NDArray& offsets, Reducer reduce, 
   const Checker check("segment_reduce");
   const Csr segments = Segments(check, offsets, "x", x);
   Features features(check, "offsets", offsets.device());
-  return ReduceGroups(features, segments, features.Rows("x", x, x.shape(0), "item"), reduce, return_arg);
+  return ReduceGroups(features, segments, features.Rows("x", x, x.shape(0), "item"), reduce,
+                      return_arg);
 }
 
 NDArray SegmentSoftmax(const NDArray& x, const NDArray& offsets) {
@@ -80,7 +96,8 @@ NDArray SegmentSoftmaxBackward(const NDArray& grad, const NDArray& out, const ND
   return SoftmaxOfGroups(features, segments, features.Rows("out", out, out.shape(0), "item"), grad);
 }
 
-Reduced Scatter(const NDArray& x, const NDArray& index, int64_t size, Reducer reduce, bool return_arg) {
+Reduced Scatter(const NDArray& x, const NDArray& index, int64_t size, Reducer reduce,
+                bool return_arg) {
   const Checker check("scatter");
   check.HasElements("x", x);
   CheckGroupCount(check, "size", size);
@@ -91,34 +108,39 @@ Reduced Scatter(const NDArray& x, const NDArray& index, int64_t size, Reducer re
   return ReduceGroups(features, groups, rows, reduce, return_arg);
 }
 
-NDArray SegmentReduceBackward(const NDArray& grad, const NDArray& offsets, Reducer reduce, const NDArray& arg) {
+NDArray SegmentReduceBackward(const NDArray& grad, const NDArray& offsets, Reducer reduce,
+                              const NDArray& arg) {
   const Checker check("segment_reduce_backward");
   check.HasRows("grad", grad);
   const int64_t total = std::max<int64_t>(IdRange(check.Ids("offsets", offsets)).second, 0);
   const NDArray checked = check.Offsets("offsets", offsets, total, "their greatest");
   CheckGroupCount(check, "the number of segments", checked.size() - 1);
   if (grad.shape(0) != checked.size() - 1) {
-    check.Fail(ErrorKind::kValue, "grad must have ", checked.size() - 1, " rows, one per segment, got shape ",
-               grad.shape());
+    check.Fail(ErrorKind::kValue, "grad must have ", checked.size() - 1,
+               " rows, one per segment, got shape ", grad.shape());
   }
   return SpreadGradient(check, grad, RowOfEach(checked, total, kInt32), reduce, arg);
 }
 
-NDArray ScatterBackward(const NDArray& grad, const NDArray& index, Reducer reduce, const NDArray& arg) {
+NDArray ScatterBackward(const NDArray& grad, const NDArray& index, Reducer reduce,
+                        const NDArray& arg) {
   const Checker check("scatter_backward");
   check.HasRows("grad", grad);
   CheckGroupCount(check, "the rows of grad", grad.shape(0));
-  const NDArray ids = CopyIds(check, "index", check.Ids("index", index), grad.shape(0), "the rows of grad").first;
+  const NDArray ids =
+      CopyIds(check, "index", check.Ids("index", index), grad.shape(0), "the rows of grad").first;
   return SpreadGradient(check, grad, ids, reduce, arg);
 }
 
-NDArray array::EdgeSoftmax(const Adjacency& edges, const NDArray& in, const NDArray& grad, Target by) {
+NDArray array::EdgeSoftmax(const Adjacency& edges, const NDArray& in, const NDArray& grad,
+                           Target by) {
   const Checker check(grad ? "edge_softmax_backward" : "edge_softmax");
   const std::string_view name = grad ? "out" : "logits";
   if (by == Target::kEdge) check.Fail(ErrorKind::kValue, "by must be 'dst' or 'src', got 'edge'");
   check.HasElements(name, in);
   Features features(check, "the graph", edges.device());
-  const NDArray rows = features.Rows(name, in, edges.count(Target::kEdge), Adjacency::Noun(Target::kEdge));
+  const NDArray rows =
+      features.Rows(name, in, edges.count(Target::kEdge), Adjacency::Noun(Target::kEdge));
   return SoftmaxOfGroups(features, edges.GroupedBy(by), rows, grad);
 }
 
@@ -127,7 +149,8 @@ GRT_REGISTER("array.segment_softmax(x, offsets)", SegmentSoftmax);
 GRT_REGISTER("array.scatter(x, index, size, reduce, return_arg)", Scatter);
 GRT_REGISTER("array.segment_softmax_backward(grad, out, offsets)", SegmentSoftmaxBackward);
 GRT_REGISTER("array.segment_reduce_backward(grad, offsets, reduce, arg)",
-             [](const NDArray& grad, const NDArray& offsets, Reducer reduce, const MaybeArray& arg) {
+             [](const NDArray& grad, const NDArray& offsets, Reducer reduce,
+                const MaybeArray& arg) {
                return SegmentReduceBackward(grad, offsets, reduce, arg);
              });
 GRT_REGISTER("array.scatter_backward(grad, index, reduce, arg)",

@@ -9,11 +9,13 @@
 namespace graphrt::array {
 namespace {
 
-void CheckOut(const Checker& check, const SpmmArgs& args, const Shape& shape, DType dtype, Device device) {
+void CheckOut(const Checker& check, const SpmmArgs& args, const Shape& shape, DType dtype,
+              Device device) {
   const NDArray& out = args.out;
   check.Writable("out", out);
   check.OnDevice("out", out, "the graph", device);
-  if (out.dtype() != dtype) check.Fail(ErrorKind::kType, "out must be ", dtype, ", got ", out.dtype());
+  if (out.dtype() != dtype)
+    check.Fail(ErrorKind::kType, "out must be ", dtype, ", got ", out.dtype());
   if (!std::ranges::equal(out.shape(), shape)) {
     check.Fail(ErrorKind::kValue, "out must have shape ", shape, ", got ", out.shape());
   }
@@ -23,16 +25,19 @@ void CheckOut(const Checker& check, const SpmmArgs& args, const Shape& shape, DT
 
 }  // namespace
 
-CheckedPair CheckSpmm(const Checker& check, Features& features, const Adjacency& edges, const SpmmArgs& args) {
+CheckedPair CheckSpmm(const Checker& check, Features& features, const Adjacency& edges,
+                      const SpmmArgs& args) {
   if (!args.x && !args.w) check.Fail(ErrorKind::kValue, "x or w must be given, got neither");
   if (args.op > MessageOp::kDiv) {
     check.Fail(ErrorKind::kValue, "op must be one of 'add', 'sub', 'mul', 'div', got '",
                args.op == MessageOp::kDot ? "dot" : "copy", "'");
   }
   NDArray x = features.Rows("x", args.x, edges.count(Target::kSrc), Adjacency::Noun(Target::kSrc));
-  NDArray w = features.Rows("w", args.w, edges.count(Target::kEdge), Adjacency::Noun(Target::kEdge));
+  NDArray w =
+      features.Rows("w", args.w, edges.count(Target::kEdge), Adjacency::Noun(Target::kEdge));
   Broadcast broadcast = features.Pair("x", x, "w", w);
-  return {std::move(x), std::move(w), args.x && args.w ? args.op : MessageOp::kCopy, std::move(broadcast)};
+  return {std::move(x), std::move(w), args.x && args.w ? args.op : MessageOp::kCopy,
+          std::move(broadcast)};
 }
 
 Reduced Spmm(const Adjacency& edges, const SpmmArgs& args) {
@@ -41,12 +46,13 @@ Reduced Spmm(const Adjacency& edges, const SpmmArgs& args) {
   const CheckedPair in = CheckSpmm(check, features, edges, args);
   const Shape shape = WithRows(edges.count(Target::kDst), in.broadcast.shape);
   if (args.out) CheckOut(check, args, shape, features.dtype(), edges.device());
-  const bool direct = args.out && HasDenseRows(args.out) && IsAligned(args.out, features.dtype().size());
+  const bool direct =
+      args.out && HasDenseRows(args.out) && IsAligned(args.out, features.dtype().size());
   NDArray arg = features.EmptyArg(shape, args.reduce, args.return_arg);
   NDArray out = direct ? args.out : features.Empty(shape);
   if (out.size() > 0) {
-    Launch(edges.device(), kernel::Spmm{edges.GroupedBy(Target::kDst), in.first, in.second, in.op, args.reduce,
-                                        in.broadcast, out, arg, args.stored});
+    Launch(edges.device(), kernel::Spmm{edges.GroupedBy(Target::kDst), in.first, in.second, in.op,
+                                        args.reduce, in.broadcast, out, arg, args.stored});
   }
   if (args.out && !direct) Copy(args.out, out);
   return {args.out ? args.out : std::move(out), std::move(arg)};
@@ -54,7 +60,8 @@ Reduced Spmm(const Adjacency& edges, const SpmmArgs& args) {
 
 StoredWeights Prepare(const Adjacency& edges, const NDArray& w) {
   Features features(Checker("prepare"), "the graph", edges.device());
-  const NDArray given = features.Rows("w", w, edges.count(Target::kEdge), Adjacency::Noun(Target::kEdge));
+  const NDArray given =
+      features.Rows("w", w, edges.count(Target::kEdge), Adjacency::Noun(Target::kEdge));
   const Csr& csr = edges.GroupedBy(Target::kDst);
   StoredWeights stored;
   if (given && csr.edge_ids && given.size() > 0) {

@@ -19,8 +19,8 @@ Shape ResolveShape(const Checker& check, const NDArray& a, Shape shape) {
   if (plausible && open != shape.end() && size > 0 && a.size() % size == 0) {
     *open = a.size() / size;
   } else if (!plausible || open != shape.end() || size != a.size()) {
-    check.Fail(ErrorKind::kValue, "shape ", asked, " does not determine an arrangement of the ", a.size(),
-               " elements of shape ", a.shape());
+    check.Fail(ErrorKind::kValue, "shape ", asked, " does not determine an arrangement of the ",
+               a.size(), " elements of shape ", a.shape());
   }
   return shape;
 }
@@ -57,8 +57,9 @@ NDArray Slice(const NDArray& a, int64_t dim, int64_t start, int64_t length, int6
   const int64_t extent = a.shape(axis);
   if (length < 0) check.Fail(ErrorKind::kValue, "length must not be negative, got ", length);
   int64_t last = 0;
-  if (length > 0 && (start < 0 || start >= extent || __builtin_mul_overflow(length - 1, step, &last) ||
-                     __builtin_add_overflow(last, start, &last) || last < 0 || last >= extent)) {
+  if (length > 0 &&
+      (start < 0 || start >= extent || __builtin_mul_overflow(length - 1, step, &last) ||
+       __builtin_add_overflow(last, start, &last) || last < 0 || last >= extent)) {
     check.Fail(ErrorKind::kIndex, length, " entries from ", start, " in steps of ", step,
                " do not fit in an axis of ", extent);
   }
@@ -75,11 +76,13 @@ NDArray Narrow(const NDArray& a, int64_t dim, int64_t start, int64_t length) {
   check.HasRows("a", a);
   const int64_t extent = a.shape(check.Axis("dim", dim, a.ndim()));
   if (start < -extent || start > extent) {
-    check.Fail(ErrorKind::kIndex, "start must be between ", -extent, " and ", extent, ", got ", start);
+    check.Fail(ErrorKind::kIndex, "start must be between ", -extent, " and ", extent, ", got ",
+               start);
   }
   if (start < 0) start += extent;
   if (length < 0 || length > extent - start) {
-    check.Fail(ErrorKind::kValue, "length must be between 0 and ", extent - start, ", got ", length);
+    check.Fail(ErrorKind::kValue, "length must be between 0 and ", extent - start, ", got ",
+               length);
   }
   return Slice(a, dim, start, length, 1);
 }

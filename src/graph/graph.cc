@@ -16,20 +16,24 @@ int64_t NodeCount(const Checker& check, std::string_view name, int64_t count) {
 }
 
 // Without counts, the ids decide.
-Ref<Object> Build(const NDArray& src, const NDArray& dst, std::optional<std::pair<int64_t, int64_t>> counts) {
+Ref<Object> Build(const NDArray& src, const NDArray& dst,
+                  std::optional<std::pair<int64_t, int64_t>> counts) {
   const NDArray from = kCheck.Ids("src", src);
   const NDArray to = kCheck.Ids("dst", dst);
   kCheck.OnDevice("dst", to, "src", from.device());
   if (from.size() != to.size()) {
-    kCheck.Fail(ErrorKind::kValue, "src and dst must have one length, got ", from.size(), " and ", to.size());
+    kCheck.Fail(ErrorKind::kValue, "src and dst must have one length, got ", from.size(), " and ",
+                to.size());
   }
   const auto [num_src, num_dst] = counts.value_or(std::pair(kMaxNodes, kMaxNodes));
   const std::string_view any = "the node ids that a graph can hold";
-  auto [own_src, last_src] = CopyIds(kCheck, "src", from, num_src, counts ? "the source nodes" : any);
-  auto [own_dst, last_dst] = CopyIds(kCheck, "dst", to, num_dst, counts ? "the destination nodes" : any);
+  auto [own_src, last_src] =
+      CopyIds(kCheck, "src", from, num_src, counts ? "the source nodes" : any);
+  auto [own_dst, last_dst] =
+      CopyIds(kCheck, "dst", to, num_dst, counts ? "the destination nodes" : any);
   const int64_t seen = std::max(last_src, last_dst) + 1;
-  return MakeRef<GraphObject>(
-      Adjacency({std::move(own_src), std::move(own_dst)}, counts ? num_src : seen, counts ? num_dst : seen));
+  return MakeRef<GraphObject>(Adjacency({std::move(own_src), std::move(own_dst)},
+                                        counts ? num_src : seen, counts ? num_dst : seen));
 }
 
 std::optional<std::pair<int64_t, int64_t>> Square(std::optional<int64_t> num_nodes) {
@@ -50,7 +54,9 @@ Graph::Graph(const NDArray& src, const NDArray& dst, std::optional<int64_t> num_
     : object_(Build(src, dst, Square(num_nodes))) {}
 
 Graph::Graph(const NDArray& src, const NDArray& dst, int64_t num_src, int64_t num_dst)
-    : object_(Build(src, dst, std::pair(NodeCount(kCheck, "num_src", num_src), NodeCount(kCheck, "num_dst", num_dst)))) {}
+    : object_(Build(src, dst,
+                    std::pair(NodeCount(kCheck, "num_src", num_src),
+                              NodeCount(kCheck, "num_dst", num_dst)))) {}
 
 Graph Graph::FromCsr(const NDArray& indptr, const NDArray& indices, int64_t num_src) {
   const Checker check("Graph.from_csr");
@@ -58,8 +64,11 @@ Graph Graph::FromCsr(const NDArray& indptr, const NDArray& indices, int64_t num_
   const NDArray offsets = check.Offsets("indptr", indptr, ids.size(), "the length of indices");
   check.OnDevice("indices", ids, "indptr", offsets.device());
   const int64_t num_dst = NodeCount(check, "the number of rows", offsets.size() - 1);
-  NDArray src = CopyIds(check, "indices", ids, NodeCount(check, "num_src", num_src), "the source nodes").first;
-  return Graph(MakeRef<GraphObject>(Adjacency({std::move(src), RowOfEach(offsets, ids.size(), kInt32)}, num_src, num_dst)));
+  NDArray src =
+      CopyIds(check, "indices", ids, NodeCount(check, "num_src", num_src), "the source nodes")
+          .first;
+  return Graph(MakeRef<GraphObject>(
+      Adjacency({std::move(src), RowOfEach(offsets, ids.size(), kInt32)}, num_src, num_dst)));
 }
 
 const GraphObject& Graph::object() const { return static_cast<const GraphObject&>(*object_); }
@@ -74,7 +83,8 @@ Device Graph::device() const { return object().edges.device(); }
 
 int64_t Graph::num_nodes() const {
   if (num_src() == num_dst()) return num_src();
-  Fail(ErrorKind::kValue, "num_nodes: the graph is bipartite, with num_src ", num_src(), " and num_dst ", num_dst());
+  Fail(ErrorKind::kValue, "num_nodes: the graph is bipartite, with num_src ", num_src(),
+       " and num_dst ", num_dst());
 }
 
 std::pair<NDArray, NDArray> Graph::Edges() const {
@@ -90,14 +100,16 @@ Graph Graph::Reverse() const { return Graph(MakeRef<GraphObject>(object().edges.
 Graph Graph::To(Device target) const {
   if (target == device()) return *this;
   const Coo& coo = object().edges.coo();
-  return Graph(MakeRef<GraphObject>(Adjacency({coo.src.CopyTo(target), coo.dst.CopyTo(target)}, num_src(), num_dst())));
+  return Graph(MakeRef<GraphObject>(
+      Adjacency({coo.src.CopyTo(target), coo.dst.CopyTo(target)}, num_src(), num_dst())));
 }
 
 Graph ValueTraits<Graph>::Unpack(const Value& value) { return Graph(value.As<Ref<GraphObject>>()); }
 
 GRT_REGISTER("graph.Graph(src, dst, num_nodes)", Create);
 GRT_REGISTER("graph.from_csr(indptr, indices, num_src)", Graph::FromCsr);
-GRT_REGISTER("graph.sizes(g)", [](const Graph& g) { return Shape{g.num_src(), g.num_dst(), g.num_edges()}; });
+GRT_REGISTER("graph.sizes(g)",
+             [](const Graph& g) { return Shape{g.num_src(), g.num_dst(), g.num_edges()}; });
 GRT_REGISTER("graph.num_nodes(g)", [](const Graph& g) { return g.num_nodes(); });
 GRT_REGISTER("graph.device(g)", [](const Graph& g) { return g.device(); });
 GRT_REGISTER("graph.edges(g)", [](const Graph& g) { return g.Edges(); });
@@ -107,6 +119,7 @@ GRT_REGISTER("graph.reverse(g)", [](const Graph& g) { return g.Reverse(); });
 GRT_REGISTER("graph.to(g, device)", [](const Graph& g, Device device) { return g.To(device); });
 
 // Builds the grouping by destination, which is otherwise left to the first kernel.
-GRT_REGISTER("testing.build_csr(g)", [](const Graph& g) { g.object().edges.GroupedBy(Target::kDst); });
+GRT_REGISTER("testing.build_csr(g)",
+             [](const Graph& g) { g.object().edges.GroupedBy(Target::kDst); });
 
 }  // namespace graphrt

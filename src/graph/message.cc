@@ -1,6 +1,7 @@
+#include "array/message.h"
+
 #include <graphrt/graph/message.h>
 
-#include "array/message.h"
 #include "array/packed_types.h"
 #include "graph/graph_object.h"
 
@@ -11,7 +12,8 @@ namespace {
 struct Prepared final : Object {
   static constexpr const char* kTypeName = "graphrt.PreparedGraph";
 
-  Prepared(Adjacency adjacency, StoredWeights stored) : edges(std::move(adjacency)), weights(std::move(stored)) {}
+  Prepared(Adjacency adjacency, StoredWeights stored)
+      : edges(std::move(adjacency)), weights(std::move(stored)) {}
   const char* type_name() const override { return kTypeName; }
 
   Adjacency edges;
@@ -35,15 +37,21 @@ Reduced Spmm(const Graph& graph, const NDArray& x, const NDArray& w, const SpmmO
 NDArray Prepare(const Graph& graph, const NDArray& w) {
   const Adjacency& edges = graph.object().edges;
   const Ref<Prepared> prepared = MakeRef<Prepared>(edges, array::Prepare(edges, w));
-  return NDArray::Opaque({graph.num_dst(), graph.num_src()}, w ? w.dtype() : kFloat32, graph.device(), prepared);
+  return NDArray::Opaque({graph.num_dst(), graph.num_src()}, w ? w.dtype() : kFloat32,
+                         graph.device(), prepared);
 }
 
-Reduced Spmm(const NDArray& prepared, const NDArray& x, const NDArray& w, const SpmmOptions& options) {
-  const auto* content = prepared && prepared.is_opaque() ? dynamic_cast<const Prepared*>(prepared.opaque_handle().get()) : nullptr;
-  if (!content) Fail(ErrorKind::kType, "spmm: g must be a Graph or come from Graph.prepare, got another array");
+Reduced Spmm(const NDArray& prepared, const NDArray& x, const NDArray& w,
+             const SpmmOptions& options) {
+  const auto* content = prepared && prepared.is_opaque()
+                            ? dynamic_cast<const Prepared*>(prepared.opaque_handle().get())
+                            : nullptr;
+  if (!content)
+    Fail(ErrorKind::kType, "spmm: g must be a Graph or come from Graph.prepare, got another array");
   array::SpmmArgs args = ToArgs(x, w, options);
   if (w && content->weights.rows) {
-    Fail(ErrorKind::kValue, "spmm: w must not be given, because the graph was prepared with weights");
+    Fail(ErrorKind::kValue,
+         "spmm: w must not be given, because the graph was prepared with weights");
   }
   if (!w) {
     args.w = content->weights.rows;
@@ -52,7 +60,8 @@ Reduced Spmm(const NDArray& prepared, const NDArray& x, const NDArray& w, const 
   return array::Spmm(content->edges, args);
 }
 
-NDArray Sddmm(const Graph& graph, const NDArray& lhs, const NDArray& rhs, const SddmmOptions& options) {
+NDArray Sddmm(const Graph& graph, const NDArray& lhs, const NDArray& rhs,
+              const SddmmOptions& options) {
   return array::Sddmm(graph.object().edges, ToArgs(lhs, rhs, options));
 }
 
@@ -60,24 +69,27 @@ NDArray EdgeSoftmax(const Graph& graph, const NDArray& logits, Target by) {
   return array::EdgeSoftmax(graph.object().edges, logits, {}, by);
 }
 
-Gradients SpmmBackward(const Graph& graph, const NDArray& grad, const NDArray& x, const NDArray& w, MessageOp op,
-                       Reducer reduce, const NDArray& arg, Wanted wanted) {
-  return array::SpmmBackward(graph.object().edges, {x, w, op, reduce}, grad, arg, {wanted.first, wanted.second});
+Gradients SpmmBackward(const Graph& graph, const NDArray& grad, const NDArray& x, const NDArray& w,
+                       MessageOp op, Reducer reduce, const NDArray& arg, Wanted wanted) {
+  return array::SpmmBackward(graph.object().edges, {x, w, op, reduce}, grad, arg,
+                             {wanted.first, wanted.second});
 }
 
-Gradients SddmmBackward(const Graph& graph, const NDArray& grad, const NDArray& lhs, const NDArray& rhs,
-                        const SddmmOptions& options, Wanted wanted) {
-  return array::SddmmBackward(graph.object().edges, ToArgs(lhs, rhs, options), grad, {wanted.first, wanted.second});
+Gradients SddmmBackward(const Graph& graph, const NDArray& grad, const NDArray& lhs,
+                        const NDArray& rhs, const SddmmOptions& options, Wanted wanted) {
+  return array::SddmmBackward(graph.object().edges, ToArgs(lhs, rhs, options), grad,
+                              {wanted.first, wanted.second});
 }
 
-NDArray EdgeSoftmaxBackward(const Graph& graph, const NDArray& grad, const NDArray& out, Target by) {
+NDArray EdgeSoftmaxBackward(const Graph& graph, const NDArray& grad, const NDArray& out,
+                            Target by) {
   Checker("edge_softmax_backward").HasElements("grad", grad);
   return array::EdgeSoftmax(graph.object().edges, out, grad, by);
 }
 
 GRT_REGISTER("graph.spmm(g, x, w, op, reduce, out, return_arg)",
-             [](const Value& g, const MaybeArray& x, const MaybeArray& w, MessageOp op, Reducer reduce,
-                const MaybeArray& out, bool return_arg) {
+             [](const Value& g, const MaybeArray& x, const MaybeArray& w, MessageOp op,
+                Reducer reduce, const MaybeArray& out, bool return_arg) {
                const SpmmOptions options{op, reduce, out, return_arg};
                if (g.tag() == kGRTArray) return Spmm(g.As<NDArray>(), x, w, options);
                if (!dynamic_cast<const GraphObject*>(g.object())) {
@@ -85,20 +97,21 @@ GRT_REGISTER("graph.spmm(g, x, w, op, reduce, out, return_arg)",
                }
                return Spmm(g.As<Graph>(), x, w, options);
              });
-GRT_REGISTER("graph.prepare(g, w)", [](const Graph& g, const MaybeArray& w) { return Prepare(g, w); });
+GRT_REGISTER("graph.prepare(g, w)",
+             [](const Graph& g, const MaybeArray& w) { return Prepare(g, w); });
 GRT_REGISTER("graph.sddmm(g, lhs, rhs, op, lhs_on, rhs_on)",
-             [](const Graph& g, const NDArray& lhs, const MaybeArray& rhs, MessageOp op, Target lhs_on,
-                Target rhs_on) { return Sddmm(g, lhs, rhs, {op, lhs_on, rhs_on}); });
+             [](const Graph& g, const NDArray& lhs, const MaybeArray& rhs, MessageOp op,
+                Target lhs_on, Target rhs_on) { return Sddmm(g, lhs, rhs, {op, lhs_on, rhs_on}); });
 GRT_REGISTER("graph.edge_softmax(g, logits, by)", EdgeSoftmax);
 GRT_REGISTER("graph.edge_softmax_backward(g, grad, out, by)", EdgeSoftmaxBackward);
 GRT_REGISTER("graph.spmm_backward(g, grad, x, w, op, reduce, arg, want_x, want_w)",
-             [](const Graph& g, const NDArray& grad, const MaybeArray& x, const MaybeArray& w, MessageOp op,
-                Reducer reduce, const MaybeArray& arg, bool want_x, bool want_w) {
+             [](const Graph& g, const NDArray& grad, const MaybeArray& x, const MaybeArray& w,
+                MessageOp op, Reducer reduce, const MaybeArray& arg, bool want_x, bool want_w) {
                return SpmmBackward(g, grad, x, w, op, reduce, arg, {want_x, want_w});
              });
 GRT_REGISTER("graph.sddmm_backward(g, grad, lhs, rhs, op, lhs_on, rhs_on, want_lhs, want_rhs)",
-             [](const Graph& g, const NDArray& grad, const NDArray& lhs, const MaybeArray& rhs, MessageOp op,
-                Target lhs_on, Target rhs_on, bool want_lhs, bool want_rhs) {
+             [](const Graph& g, const NDArray& grad, const NDArray& lhs, const MaybeArray& rhs,
+                MessageOp op, Target lhs_on, Target rhs_on, bool want_lhs, bool want_rhs) {
                return SddmmBackward(g, grad, lhs, rhs, {op, lhs_on, rhs_on}, {want_lhs, want_rhs});
              });
 

@@ -91,7 +91,8 @@ class Entry {
   Args Values(const GRTValue* data, size_t size) const {
     for (const GRTValue& value : Span(data, size)) {
       if (IsWellFormed(value)) continue;
-      Fail(ErrorKind::kType, name_, ": value ", &value - data, " is malformed, with tag ", value.tag);
+      Fail(ErrorKind::kType, name_, ": value ", &value - data, " is malformed, with tag ",
+           value.tag);
     }
     return {reinterpret_cast<const Value*>(data), size};
   }
@@ -218,7 +219,8 @@ int GRTBytesCreate(const char* data, size_t size, GRTObject** out) {
 
 int GRTBytesView(const GRTObject* object, const char** data, size_t* size) {
   return Run(__func__, [&](const Entry& entry) {
-    const GRTTag tag = object && Object::FromHandle(object)->tag() == kGRTString ? kGRTString : kGRTBytes;
+    const GRTTag tag =
+        object && Object::FromHandle(object)->tag() == kGRTString ? kGRTString : kGRTBytes;
     entry.View<std::string>(entry.Tagged(object, tag, "a string or bytes"), data, size);
   });
 }
@@ -344,7 +346,8 @@ int GRTArrayOpaqueHandle(const GRTObject* array, GRTObject** out) {
                  [&](const Entry& entry) { return Ref(entry.Array(array).opaque_handle()); });
 }
 
-int GRTArrayFromDLPack(DLManagedTensor* managed, const GRTExchangeOptions* options, GRTObject** out) {
+int GRTArrayFromDLPack(DLManagedTensor* managed, const GRTExchangeOptions* options,
+                       GRTObject** out) {
   return Produce(__func__, out,
                  [&](const Entry& entry) { return FromDLPack(managed, entry.Options(options)); });
 }

@@ -12,7 +12,9 @@ class CpuDevice final : public DeviceAPI {
   Allocation Allocate(Device /*device*/, uint64_t bytes, uint64_t alignment) const override {
     return cpu::Allocate(bytes, alignment);
   }
-  void Copy(const DLTensor& to, const DLTensor& from) const override { cpu::CopyElements(to, from); }
+  void Copy(const DLTensor& to, const DLTensor& from) const override {
+    cpu::CopyElements(to, from);
+  }
   void EmptyCache() const override { cpu::EmptyCache(); }
 };
 
@@ -22,7 +24,8 @@ constexpr CpuDevice kCpuDevice;
 
 const DeviceAPI& DeviceAPI::For(Device device) {
   if (device == kCpu) return kCpuDevice;
-  Fail(ErrorKind::kRuntime, "device ", device, " is not available: this is a CPU-only build of graphrt");
+  Fail(ErrorKind::kRuntime, "device ", device,
+       " is not available: this is a CPU-only build of graphrt");
 }
 
 GRT_REGISTER("runtime.empty_cache()", [] { DeviceAPI::For(kCpu).EmptyCache(); });

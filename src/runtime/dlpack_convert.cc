@@ -49,9 +49,11 @@ struct Traits<DLManagedTensorVersioned> {
 };
 
 // The layout demand that `array` fails, or an empty string.
-std::string UnmetLayout(std::string_view who, const NDArray& array, const ExchangeOptions& options) {
+std::string UnmetLayout(std::string_view who, const NDArray& array,
+                        const ExchangeOptions& options) {
   if (options.alignment != 0 && !std::has_single_bit(options.alignment)) {
-    Fail(ErrorKind::kValue, who, ": alignment must be 0 or a power of two, got ", options.alignment);
+    Fail(ErrorKind::kValue, who, ": alignment must be 0 or a power of two, got ",
+         options.alignment);
   }
   if (!IsAligned(array, options.alignment)) {
     return Cat("the data is not aligned to ", options.alignment, " bytes");
@@ -136,7 +138,8 @@ DLPackPtr<Managed> Export(const NDArray& array, const ExchangeOptions& options) 
     Fail(ErrorKind::kBuffer, kWho, ": an opaque array (it holds a ",
          array.opaque_handle()->type_name(), ") has no data to export");
   }
-  if (!Traits<Managed>::kHasFlags && (array.flags() & kGRTArrayPadded) && IsBitPacked(array.dtype(), 0)) {
+  if (!Traits<Managed>::kHasFlags && (array.flags() & kGRTArrayPadded) &&
+      IsBitPacked(array.dtype(), 0)) {
     Fail(ErrorKind::kBuffer, kWho, ": a legacy tensor cannot describe padded ", array.dtype());
   }
   const std::string why = WhyCopy<Managed>(kWho, array, options);
@@ -156,7 +159,9 @@ DLPackPtr<Managed> Export(const NDArray& array, const ExchangeOptions& options) 
   std::ranges::copy(source.strides(), managed.dl_tensor.strides);
   const bool protect = options.read_only && !copied;
   Traits<Managed>::WriteHeader(managed, source.flags() | (protect ? kGRTArrayReadOnly : 0), copied);
-  managed.deleter = [](Managed* self) { delete static_cast<Exported<Managed>*>(self->manager_ctx); };
+  managed.deleter = [](Managed* self) {
+    delete static_cast<Exported<Managed>*>(self->manager_ctx);
+  };
   managed.manager_ctx = exported.release();
   return DLPackPtr<Managed>(&managed);
 }

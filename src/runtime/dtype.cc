@@ -40,10 +40,10 @@ constexpr auto kFamilies = std::to_array<Family>({
 
 // Indexed by DLDeviceType.
 constexpr auto kDeviceNames = std::to_array<std::string_view>(
-    {"",       "cpu",    "cuda",    "cuda_host", "opencl",    "",        "",
-     "vulkan", "metal",  "vpi",     "rocm",      "rocm_host", "ext_dev", "cuda_managed",
-     "oneapi", "webgpu", "hexagon", "maia",      "trn",       "tpu",     "tpu_host",
-     "ascend"});
+    {"",        "cpu",          "cuda",     "cuda_host", "opencl",  "",
+     "",        "vulkan",       "metal",    "vpi",       "rocm",    "rocm_host",
+     "ext_dev", "cuda_managed", "oneapi",   "webgpu",    "hexagon", "maia",
+     "trn",     "tpu",          "tpu_host", "ascend"});
 
 template <class T>
 std::optional<T> ParseNumber(std::string_view text) {
@@ -76,8 +76,9 @@ std::string ToString(DType dtype) {
 DType ParseDType(std::string_view name) {
   const size_t suffix = name.rfind("_x");
   const std::string_view scalar = name.substr(0, suffix);
-  const uint16_t lanes =
-      suffix == std::string_view::npos ? 1 : ParseNumber<uint16_t>(name.substr(suffix + 2)).value_or(0);
+  const uint16_t lanes = suffix == std::string_view::npos
+                             ? 1
+                             : ParseNumber<uint16_t>(name.substr(suffix + 2)).value_or(0);
   for (size_t code = 0; code < kFamilies.size(); ++code) {
     const Family& family = kFamilies[code];
     if (!scalar.starts_with(family.name)) continue;
@@ -103,8 +104,9 @@ std::string ToString(Device device) {
 Device ParseDevice(std::string_view name) {
   const size_t colon = name.find(':');
   const auto* known = std::ranges::find(kDeviceNames, name.substr(0, colon));
-  const int32_t id =
-      colon == std::string_view::npos ? 0 : ParseNumber<int32_t>(name.substr(colon + 1)).value_or(-1);
+  const int32_t id = colon == std::string_view::npos
+                         ? 0
+                         : ParseNumber<int32_t>(name.substr(colon + 1)).value_or(-1);
   if (known == kDeviceNames.end() || known->empty() || id < 0) {
     Fail(ErrorKind::kValue, "must be a device such as 'cpu' or 'cuda:0', got '", name, "'");
   }

@@ -20,7 +20,9 @@ thread_local LastError last_error;
 
 int Record(int status, const char* message, int os_code, Ref<Object> cause) noexcept {
   // The old cause goes first: its deleter may run code that fails in turn.
-  { const Ref<Object> previous = std::move(last_error.cause); }
+  {
+    const Ref<Object> previous = std::move(last_error.cause);
+  }
   try {
     last_error.message = message;
   } catch (const std::bad_alloc&) {

@@ -27,7 +27,7 @@ class FileDescriptor {
 
   // All zeros on failure.
   struct stat Stat() const {
-    struct stat status {};
+    struct stat status{};
     if (fstat(fd_, &status) != 0) return {};
     return status;
   }

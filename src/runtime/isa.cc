@@ -20,7 +20,8 @@ Isa BestSupported() {
 #ifdef __x86_64__
   __builtin_cpu_init();
   std::array<unsigned, 4> leaf{};
-  const bool f16c = __get_cpuid(1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]) && (leaf[2] & bit_F16C);
+  const bool f16c =
+      __get_cpuid(1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]) && (leaf[2] & bit_F16C);
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && f16c) {
 #ifdef GRT_EMULATE_AVX512
     return Isa::kAvx512;

@@ -77,6 +77,14 @@ ByteRange SpannedBytes(const NDArray& array) {
   return range;
 }
 
+NDArray AsBytes(const NDArray& array) {
+  const DLTensor& tensor = array.tensor();
+  if (!array.is_contiguous()) Fail(ErrorKind::kValue, "as_bytes: the array must be contiguous");
+  const ByteRange range = SpannedBytes(array);
+  auto bytes = static_cast<int64_t>(range.end - range.begin);
+  return array.View({tensor.data, tensor.device, 1, kUInt8, &bytes, nullptr, tensor.byte_offset});
+}
+
 bool IsAligned(const NDArray& array, uint64_t alignment) {
   const DLTensor& tensor = array.tensor();
   if (alignment == 0 || array.size() == 0) return true;

@@ -30,6 +30,9 @@ struct ByteRange {
 };
 ByteRange SpannedBytes(const NDArray& array);
 
+// A view of the bytes of a contiguous array, whatever its dtype.
+NDArray AsBytes(const NDArray& array);
+
 // An empty array meets every alignment, and every array meets 0.
 bool IsAligned(const NDArray& array, uint64_t alignment);
 

@@ -32,7 +32,8 @@ void ReadFolder(const std::string& folder, CgroupLimits& limits) {
     for (const int64_t period : ReadNumbers(folder + "/cpu.cfs_period_us")) quota.push_back(period);
   }
   if (quota.size() == 2 && quota[0] > 0 && quota[1] > 0) {
-    Tighten(limits.cpus, static_cast<int>(std::min<int64_t>((quota[0] - 1) / quota[1] + 1, 1 << 20)));
+    Tighten(limits.cpus,
+            static_cast<int>(std::min<int64_t>((quota[0] - 1) / quota[1] + 1, 1 << 20)));
   }
   for (const char* name : {"/memory.max", "/memory.limit_in_bytes"}) {
     for (const int64_t bytes : ReadNumbers(folder + name)) {
@@ -52,7 +53,8 @@ CgroupLimits ReadCgroupLimits(const std::string& root) {
     const size_t second = line.find(':', first + 1);
     if (second == std::string::npos) continue;
     const std::string controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && !controllers.starts_with("cpu") && controllers != "memory") continue;
+    if (!controllers.empty() && !controllers.starts_with("cpu") && controllers != "memory")
+      continue;
     std::string mount = root;
     mount.append("/sys/fs/cgroup/").append(controllers);
     for (std::string path = line.substr(second + 1);; path.resize(path.rfind('/'))) {
@@ -72,7 +74,7 @@ int UsableCpus() {
 }
 
 uint64_t UsableMemory() {
-  struct sysinfo info {};
+  struct sysinfo info{};
   if (sysinfo(&info) != 0) return UINT64_MAX / 2;
   const uint64_t memory = uint64_t{info.totalram} * info.mem_unit;
   return std::min(memory, ReadCgroupLimits().memory.value_or(memory)) +

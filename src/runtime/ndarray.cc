@@ -22,8 +22,13 @@ bool HasHandles(Device device) {
 void ReleaseOwner(void* owner) { static_cast<const ArrayObject*>(owner)->Release(); }
 
 DLTensor RowMajor(ShapeView shape, DType dtype, Device device) {
-  return {nullptr, device, static_cast<int32_t>(shape.size()), dtype,
-          const_cast<int64_t*>(shape.data()), nullptr, 0};
+  return {nullptr,
+          device,
+          static_cast<int32_t>(shape.size()),
+          dtype,
+          const_cast<int64_t*>(shape.data()),
+          nullptr,
+          0};
 }
 
 void CheckDevice(std::string_view who, ErrorKind kind, const DLDevice& device) {
@@ -52,7 +57,8 @@ void CheckReach(std::string_view who, const DLTensor& tensor, int64_t row_major_
   uintptr_t first = 0;
   uintptr_t last = 0;
   int64_t span = 0;
-  overflow |= __builtin_add_overflow(reinterpret_cast<uintptr_t>(tensor.data), tensor.byte_offset, &first);
+  overflow |=
+      __builtin_add_overflow(reinterpret_cast<uintptr_t>(tensor.data), tensor.byte_offset, &first);
   overflow |= __builtin_add_overflow(first, above, &last);
   overflow |= __builtin_add_overflow(below, above, &span);
   if (overflow || (first < static_cast<uintptr_t>(below) && !HasHandles(tensor.device))) {
@@ -100,7 +106,8 @@ NDArray ArrayAccess::Describe(std::string_view who, const DLTensor& tensor, uint
   if (tensor.ndim < 0 || tensor.ndim > kMaxDims) {
     Fail(kKind, who, ": ndim must be between 0 and ", kMaxDims, ", got ", tensor.ndim);
   }
-  if (tensor.ndim > 0 && !tensor.shape) Fail(kKind, who, ": shape is NULL, but ndim is ", tensor.ndim);
+  if (tensor.ndim > 0 && !tensor.shape)
+    Fail(kKind, who, ": shape is NULL, but ndim is ", tensor.ndim);
   const DType dtype = tensor.dtype;
   if (!IsValid(dtype)) Fail(kKind, who, ": DLPack names no dtype ", dtype);
   CheckDevice(who, kKind, tensor.device);
@@ -138,7 +145,8 @@ void ArrayAccess::MakeOpaque(const NDArray& fresh, Ref<Object> handle) noexcept 
 
 const ArrayObject& ArrayAccess::Owner(const NDArray& array) {
   const ArrayObject& object = *array.object();
-  return object.deleter_ == ReleaseOwner ? *static_cast<const ArrayObject*>(object.context_) : object;
+  return object.deleter_ == ReleaseOwner ? *static_cast<const ArrayObject*>(object.context_)
+                                         : object;
 }
 
 void* ArrayAccess::ContextOf(const NDArray& array, GRTDeleter deleter) {
@@ -219,19 +227,15 @@ NDArray NDArray::AsReadOnly() const {
 }
 
 NDArray NDArray::CopyTo(Device target, uint64_t alignment) const {
-  DLTensor from = tensor();
+  if (is_opaque()) FailOpaque();
   const DeviceAPI& api = DeviceAPI::For(device().is_host() ? target : device());
   NDArray copy = Empty(ToShape(shape()), dtype(), target, alignment);
   ArrayAccess::AddFlags(copy, flags() & kGRTArrayPadded);
-  DLTensor to = copy.tensor();
-  const ByteRange range = SpannedBytes(*this);
-  auto bytes = static_cast<int64_t>(range.end - range.begin);
-  int64_t unit_stride = 1;
   if (IsBitPacked(dtype(), flags())) {
-    from = {from.data, from.device, 1, kUInt8, &bytes, &unit_stride, from.byte_offset};
-    to = {to.data, to.device, 1, kUInt8, &bytes, &unit_stride, 0};
+    api.Copy(AsBytes(copy).tensor(), AsBytes(*this).tensor());
+  } else {
+    api.Copy(copy.tensor(), tensor());
   }
-  api.Copy(to, from);
   return copy;
 }
 
@@ -241,7 +245,8 @@ void NDArray::FailOpaque() const {
 }
 
 void NDArray::CheckAccess(DType expected, size_t alignment, bool write) const {
-  if (dtype() != expected) Fail(ErrorKind::kType, "data: the array is ", dtype(), ", not ", expected);
+  if (dtype() != expected)
+    Fail(ErrorKind::kType, "data: the array is ", dtype(), ", not ", expected);
   if (write && readonly()) Fail(ErrorKind::kValue, "data: the array is read-only");
   if (!IsAligned(*this, alignment)) {
     Fail(ErrorKind::kValue, "data: the array is not aligned to ", alignment, " bytes");

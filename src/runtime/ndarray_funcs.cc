@@ -18,15 +18,7 @@ GRT_REGISTER("runtime.data_ptr(a)",
              [](const NDArray& a) { return reinterpret_cast<intptr_t>(a.raw_data()); });
 GRT_REGISTER("runtime.copy_to(a, device)",
              [](const NDArray& a, Device device) { return a.CopyTo(device); });
-
-// The bytes of a contiguous array, whatever its dtype, as a view.
-GRT_REGISTER("runtime.as_bytes(a)", [](const NDArray& a) {
-  DLTensor flat = a.tensor();
-  if (!a.is_contiguous()) Fail(ErrorKind::kValue, "as_bytes: a must be contiguous");
-  const ByteRange range = SpannedBytes(a);
-  auto bytes = static_cast<int64_t>(range.end - range.begin);
-  return a.View({flat.data, flat.device, 1, kUInt8, &bytes, nullptr, flat.byte_offset});
-});
+GRT_REGISTER("runtime.as_bytes(a)", AsBytes);
 
 // The same memory under another dtype of the same size. A dtype narrower than a byte is padded.
 GRT_REGISTER("runtime.reinterpret(a, dtype)", [](const NDArray& a, DType dtype) {
@@ -47,7 +39,9 @@ GRT_REGISTER("runtime.reinterpret(a, dtype)", [](const NDArray& a, DType dtype) 
 GRT_REGISTER("runtime.parse_dtype(dtype)", [](DType dtype) { return dtype; });
 GRT_REGISTER("runtime.parse_device(device)", [](Device device) { return device; });
 GRT_REGISTER("runtime.dtype_name(code, bits, lanes)",
-             [](uint8_t code, uint8_t bits, uint16_t lanes) { return ToString(DType(code, bits, lanes)); });
+             [](uint8_t code, uint8_t bits, uint16_t lanes) {
+               return ToString(DType(code, bits, lanes));
+             });
 GRT_REGISTER("runtime.device_name(type, id)", [](uint8_t type, int32_t id) {
   constexpr uint8_t kLastInEnumRange = 31;
   if (type > kLastInEnumRange) Fail(ErrorKind::kValue, "DLPack names no device of type ", +type);

@@ -24,8 +24,8 @@ std::string_view FunctionObject::name() const {
 }
 
 void FunctionObject::FailCount(size_t expected, size_t found) const {
-  Fail(ErrorKind::kType, signature_, " takes ", expected, expected == 1 ? " argument" : " arguments",
-       ", got ", found);
+  Fail(ErrorKind::kType, signature_, " takes ", expected,
+       expected == 1 ? " argument" : " arguments", ", got ", found);
 }
 
 void FunctionObject::FailArgument(size_t index, const Error& error) const {

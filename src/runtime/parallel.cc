@@ -113,7 +113,8 @@ class Queue {
 
 void SetNumThreads(int count) {
   if (count < 1 || count > kMaxThreads) {
-    Fail(ErrorKind::kValue, "set_num_threads: n must be between 1 and ", kMaxThreads, ", got ", count);
+    Fail(ErrorKind::kValue, "set_num_threads: n must be between 1 and ", kMaxThreads, ", got ",
+         count);
   }
   thread_limit = count;
 }

@@ -79,7 +79,8 @@ void LoadLibrary(const std::string& path) {
   const auto version_of = reinterpret_cast<uint32_t (*)()>(dlsym(library, "GRTPluginAbiVersion"));
   const auto init = reinterpret_cast<int (*)()>(dlsym(library, "GRTPluginInit"));
   if (!version_of || !init) {
-    Fail(ErrorKind::kOS, "load_library: '", path, "' is no graphrt plugin: it lacks GRT_PLUGIN_INIT");
+    Fail(ErrorKind::kOS, "load_library: '", path,
+         "' is no graphrt plugin: it lacks GRT_PLUGIN_INIT");
   }
   const uint32_t major = version_of() >> 16;
   const uint32_t minor = version_of() & 0xffff;

@@ -52,12 +52,13 @@ void CheckName(std::string_view who, const std::string& name) {
 }
 
 FileDescriptor Open(const std::string& path, int flags = 0) {
-  return FileDescriptor(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, 0600));
+  return FileDescriptor(
+      open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, 0600));
 }
 
 // Whether the name still leads to this file, and not to none or to a successor.
 bool IsAt(const FileDescriptor& file, const std::string& path) {
-  struct stat named {};
+  struct stat named{};
   return lstat(path.c_str(), &named) == 0 && named.st_ino == file.Stat().st_ino;
 }
 
@@ -110,7 +111,8 @@ class Segment {
   // Through a descriptor of its own: a mapping of the locked one would keep the lock until exit.
   char* Map(int64_t bytes) {
     const FileDescriptor file = Open(path_);
-    void* mapped = file ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0) : MAP_FAILED;
+    void* mapped =
+        file ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0) : MAP_FAILED;
     if (mapped == MAP_FAILED) FailOS(errno, Cat("cannot map ", path_));
     bytes_ = bytes;
     return static_cast<char*>(mapping_ = mapped);
@@ -134,8 +136,9 @@ class Segment {
 
 NDArray MapArray(std::unique_ptr<Segment> segment, Header& header, int64_t bytes) {
   char* data = segment->Map(kHeaderBytes + bytes) + kHeaderBytes;
-  NDArray array = NDArray::Wrap({data, kCpu, header.ndim, header.dtype, header.shape.data(), nullptr, 0},
-                                segment.get(), Segment::Delete);
+  NDArray array =
+      NDArray::Wrap({data, kCpu, header.ndim, header.dtype, header.shape.data(), nullptr, 0},
+                    segment.get(), Segment::Delete);
   static_cast<void>(segment.release());
   return array;
 }
@@ -159,7 +162,8 @@ NDArray SharedZeros(const Shape& shape, DType dtype, const std::optional<std::st
   }
   RemoveAbandoned();
   std::random_device random;
-  std::unique_ptr<Segment> segment = CreateSegment(name.value_or(Cat(getpid(), "-", random(), random())));
+  std::unique_ptr<Segment> segment =
+      CreateSegment(name.value_or(Cat(getpid(), "-", random(), random())));
 
   // Reserving the pages now turns a full /dev/shm into an error, and not a SIGBUS at some write.
   int code = EINTR;

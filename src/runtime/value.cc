@@ -68,7 +68,9 @@ Value Value::ByteString(std::string_view data) {
   return Contain(kGRTBytes, "graphrt.Bytes", std::string(data));
 }
 
-Value Value::OfShape(ShapeView shape) { return Contain(kGRTShape, "graphrt.Shape", ToShape(shape)); }
+Value Value::OfShape(ShapeView shape) {
+  return Contain(kGRTShape, "graphrt.Shape", ToShape(shape));
+}
 
 Value Value::List(std::vector<Value> items) {
   return Contain(kGRTList, "graphrt.List", std::move(items));

@@ -47,7 +47,8 @@ TEST(Ids, MatchTheStandardLibrary) {
     EXPECT_EQ(ValuesOf(Argsort(array)), order);
     const auto [distinct, inverse] = UniqueWithInverse(array);
     EXPECT_EQ(ValuesOf(Gather(distinct, inverse)), ids);
-    EXPECT_EQ(static_cast<uint64_t>(ValuesOf(Cumsum(array)).back()), std::accumulate(ids.begin(), ids.end(), uint64_t{0}));
+    EXPECT_EQ(static_cast<uint64_t>(ValuesOf(Cumsum(array)).back()),
+              std::accumulate(ids.begin(), ids.end(), uint64_t{0}));
   }
   EXPECT_EQ(ValuesOf(Repeat(Arange(0, 4), ArrayOf<uint8_t>({0, 2, 0, 1}))), (Shape{1, 1, 3}));
 }

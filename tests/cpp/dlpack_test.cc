@@ -120,8 +120,11 @@ TEST(Version, AnotherMajorIsOnlyDeleted) {
   constexpr size_t kHeader = offsetof(DLManagedTensorVersioned, flags);
   Versioned producer;
   producer.managed.version = {2, 0};
-  const std::vector<char> header(reinterpret_cast<char*>(&producer.managed), reinterpret_cast<char*>(&producer.managed) + kHeader);
-  EXPECT_FAILS(kBuffer, "got DLPack 2.0", FromDLPack(reinterpret_cast<DLManagedTensorVersioned*>(const_cast<char*>(header.data()))));
+  const std::vector<char> header(reinterpret_cast<char*>(&producer.managed),
+                                 reinterpret_cast<char*>(&producer.managed) + kHeader);
+  EXPECT_FAILS(
+      kBuffer, "got DLPack 2.0",
+      FromDLPack(reinterpret_cast<DLManagedTensorVersioned*>(const_cast<char*>(header.data()))));
   EXPECT_EQ(producer.deleted, 1);
   producer.managed.version = {1, 99};
   EXPECT_EQ(FromDLPack(&producer.managed).size(), 6);
@@ -149,7 +152,8 @@ TEST(Export, PassesReadOnlyOnAndMarksOnlyItsOwnCopies) {
   producer.managed.flags = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
   const NDArray array = FromDLPack(&producer.managed);
   EXPECT_EQ(ToDLPackVersioned(array)->flags, DLPACK_FLAG_BITMASK_READ_ONLY);
-  EXPECT_EQ(ToDLPackVersioned(array, {.copy = CopyMode::kAlways})->flags, DLPACK_FLAG_BITMASK_IS_COPIED);
+  EXPECT_EQ(ToDLPackVersioned(array, {.copy = CopyMode::kAlways})->flags,
+            DLPACK_FLAG_BITMASK_IS_COPIED);
   EXPECT_NE(ToDLPack(array)->dl_tensor.data, array.raw_data());
   EXPECT_FAILS(kBuffer, "read-only", ToDLPack(array, {.copy = CopyMode::kNever}));
 }
@@ -163,7 +167,8 @@ TEST(Export, CarriesWhatItCannotCompute) {
   EXPECT_FAILS(kType, "bit-packed", Narrow(copy, 0, 1, 1));
 
   producer.managed.flags = DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED;
-  EXPECT_EQ(ToDLPackVersioned(Select(FromDLPack(&producer.managed), 0, 1))->flags, producer.managed.flags);
+  EXPECT_EQ(ToDLPackVersioned(Select(FromDLPack(&producer.managed), 0, 1))->flags,
+            producer.managed.flags);
   EXPECT_FAILS(kBuffer, "padded", ToDLPack(FromDLPack(&producer.managed)));
 
   tensor.device = {kDLOpenCL, 1};  // Its data is a handle, so the offset must stay apart.
@@ -177,7 +182,8 @@ TEST(Export, CarriesWhatItCannotCompute) {
 TEST(Export, PinnedMemoryIsOfferedAsTheCpus) {
   Versioned producer;
   producer.managed.dl_tensor.device = {kDLCUDAHost, 0};
-  const auto exported = ToDLPackVersioned(FromDLPack(&producer.managed), {.copy = CopyMode::kNever, .device = kCpu});
+  const auto exported =
+      ToDLPackVersioned(FromDLPack(&producer.managed), {.copy = CopyMode::kNever, .device = kCpu});
   EXPECT_TRUE(Device(exported->dl_tensor.device) == kCpu);
 }
 

@@ -67,7 +67,9 @@ TEST_P(Message, SpmmAndSddmmMatchLoops) {
           dots[e] += xs[src[e] * width + j] * ys[dst[e] * width + j];
         }
       }
-      const auto rounded = [&](const std::vector<double>& exact) { return ValuesOf<double>(Cast(ArrayOf(exact), dtype)); };
+      const auto rounded = [&](const std::vector<double>& exact) {
+        return ValuesOf<double>(Cast(ArrayOf(exact), dtype));
+      };
       for (const char* tiling : {"always", "auto"}) {
         GetFunc("testing.force_tiling")(tiling);
         EXPECT_EQ(ValuesOf<double>(Spmm(graph, x, w).values), rounded(sums));
@@ -76,9 +78,11 @@ TEST_P(Message, SpmmAndSddmmMatchLoops) {
       }
 
       const NDArray messages = Sddmm(graph, x, w, {MessageOp::kMul, Target::kSrc, Target::kEdge});
-      EXPECT_EQ(ValuesOf<double>(Scatter(messages, ArrayOf(dst), kDestinations).values), rounded(sums));
-      EXPECT_EQ(ValuesOf<double>(Spmm(graph, x, w, {.reduce = Reducer::kMin, .return_arg = true}).values),
-                ValuesOf<double>(Scatter(messages, ArrayOf(dst), kDestinations, Reducer::kMin).values));
+      EXPECT_EQ(ValuesOf<double>(Scatter(messages, ArrayOf(dst), kDestinations).values),
+                rounded(sums));
+      EXPECT_EQ(
+          ValuesOf<double>(Spmm(graph, x, w, {.reduce = Reducer::kMin, .return_arg = true}).values),
+          ValuesOf<double>(Scatter(messages, ArrayOf(dst), kDestinations, Reducer::kMin).values));
     }
   }
 }
@@ -89,7 +93,8 @@ TEST_P(Message, GradientsAreAdjoint) {
   const NDArray w = Features({kEdges, 3, 1});
   const NDArray grad = Features({kDestinations, 3, 9});
   for (const Reducer reduce : {Reducer::kSum, Reducer::kMean, Reducer::kMax}) {
-    const Reduced out = Spmm(graph, x, w, {.reduce = reduce, .return_arg = reduce == Reducer::kMax});
+    const Reduced out =
+        Spmm(graph, x, w, {.reduce = reduce, .return_arg = reduce == Reducer::kMax});
     const auto [grad_x, grad_w] = SpmmBackward(graph, grad, x, w, MessageOp::kMul, reduce, out.arg);
     EXPECT_NEAR(Inner(grad_x, x), Inner(grad, out.values), 1e-8);
     EXPECT_NEAR(Inner(grad_w, w), Inner(grad, out.values), 1e-8);
@@ -108,9 +113,12 @@ TEST_P(Message, FusedAttentionMatchesItsParts) {
 
 TEST_P(Message, AttentionGradientsMatchDifferences) {
   for (const Score score : {Score::kGat, Score::kGatV2, Score::kDot}) {
-    const auto on_nodes = [&](int64_t nodes) { return Features(score == Score::kGat ? Shape{nodes, 2} : Shape{nodes, 2, 9}); };
+    const auto on_nodes = [&](int64_t nodes) {
+      return Features(score == Score::kGat ? Shape{nodes, 2} : Shape{nodes, 2, 9});
+    };
     // The offset keeps sums off the activation's kink.
-    AttentionArrays in{on_nodes(kSources), Binary(BinaryOp::kAdd, on_nodes(kDestinations), Scalar(0.5))};
+    AttentionArrays in{on_nodes(kSources),
+                       Binary(BinaryOp::kAdd, on_nodes(kDestinations), Scalar(0.5))};
     if (score == Score::kGatV2) {
       in.attn = Features({2, 9});
     } else {
@@ -119,14 +127,18 @@ TEST_P(Message, AttentionGradientsMatchDifferences) {
     }
     const AttentionOptions options{.dropout = 0.3, .seed = 5};
     const NDArray grad = Features({kDestinations, 2, 9});
-    const AttentionArrays grads = AttentionBackward(graph, score, in, options, Attention(graph, score, in, options), grad);
-    for (const auto member : {&AttentionArrays::src, &AttentionArrays::dst, &AttentionArrays::values,
-                              &AttentionArrays::attn, &AttentionArrays::bias}) {
+    const AttentionArrays grads =
+        AttentionBackward(graph, score, in, options, Attention(graph, score, in, options), grad);
+    for (const auto member :
+         {&AttentionArrays::src, &AttentionArrays::dst, &AttentionArrays::values,
+          &AttentionArrays::attn, &AttentionArrays::bias}) {
       if (!(in.*member)) continue;
-      const NDArray direction = Features({(in.*member).shape().begin(), (in.*member).shape().end()});
+      const NDArray direction =
+          Features({(in.*member).shape().begin(), (in.*member).shape().end()});
       const auto loss = [&](double step) {
         AttentionArrays moved = in;
-        moved.*member = Binary(BinaryOp::kAdd, in.*member, Binary(BinaryOp::kMul, direction, Scalar(step)));
+        moved.*member =
+            Binary(BinaryOp::kAdd, in.*member, Binary(BinaryOp::kMul, direction, Scalar(step)));
         return Inner(grad, Attention(graph, score, moved, options).out);
       };
       EXPECT_NEAR(Inner(grads.*member, direction), (loss(1e-6) - loss(-1e-6)) / 2e-6, 1e-5);
@@ -139,9 +151,12 @@ TEST_P(Message, EmptyShapesGiveEmptyResults) {
   const Graph empty(none, none, 0, 3);
   const AttentionArrays in{Features({0, 2, 4}), Features({3, 2, 4}), Features({0, 2, 0})};
   const Attended out = Attention(empty, Score::kDot, in);
-  EXPECT_EQ(ValuesOf(AttentionBackward(empty, Score::kDot, in, {}, out, out.out).dst), Shape(24, 0));
-  EXPECT_EQ(ValuesOf(Spmm(empty, Features({0, 2}), Features({0}), {.op = MessageOp::kAdd}).values), Shape(6, 0));
-  EXPECT_EQ(ValuesOf(Sddmm(graph, Features({kSources, 0}), Features({kDestinations, 0}))), Shape(kEdges, 0));
+  EXPECT_EQ(ValuesOf(AttentionBackward(empty, Score::kDot, in, {}, out, out.out).dst),
+            Shape(24, 0));
+  EXPECT_EQ(ValuesOf(Spmm(empty, Features({0, 2}), Features({0}), {.op = MessageOp::kAdd}).values),
+            Shape(6, 0));
+  EXPECT_EQ(ValuesOf(Sddmm(graph, Features({kSources, 0}), Features({kDestinations, 0}))),
+            Shape(kEdges, 0));
   EXPECT_EQ(EdgeSoftmax(empty, Features({0, 2})).size(), 0);
 }
 

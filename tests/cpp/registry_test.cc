@@ -28,7 +28,8 @@ TEST(PackedFunc, ConvertsByItsSignature) {
   EXPECT_FAILS(kType, "test.repeat: argument 'text' must be a str, got the int 1", repeat(1, "b"));
   EXPECT_FAILS(kValue, "argument 'times' must be between 0 and 255, got 256", repeat("a", 256));
   EXPECT_FAILS(kType, "takes 2 arguments, got 0", repeat());
-  EXPECT_FAILS(kType, "f: argument 1 at item 1 must be a number", PackedFunc("f", [](const std::vector<double>&) {})(Value::List({1, "x"})));
+  EXPECT_FAILS(kType, "f: argument 1 at item 1 must be a number",
+               PackedFunc("f", [](const std::vector<double>&) {})(Value::List({1, "x"})));
 }
 
 TEST(PackedFunc, EveryKindOfValueCrosses) {
@@ -44,7 +45,8 @@ TEST(PackedFunc, EveryKindOfValueCrosses) {
   const NDArray ids = ArrayOf<int32_t>({4});
   EXPECT_EQ(echo(ids).As<NDArray>().raw_data(), ids.raw_data());
   EXPECT_EQ(echo(Graph(ids, ids)).As<Graph>().num_nodes(), 5);
-  EXPECT_FAILS(kType, "must be a test.Counted, got a graphrt.Graph", echo(Graph(ids, ids)).As<Ref<Counted>>());
+  EXPECT_FAILS(kType, "must be a test.Counted, got a graphrt.Graph",
+               echo(Graph(ids, ids)).As<Ref<Counted>>());
 }
 
 TEST(PackedFunc, DeeplyNestedListsAreFreedWithoutRecursion) {

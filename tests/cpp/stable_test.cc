@@ -42,13 +42,17 @@ TEST(Stable, OwnMemoryAndOwnObjectsAreFreedOnce) {
   {
     std::array<double, 2> data{1, 2};
     int64_t extent = 2;
-    const Tensor wrapped = Tensor::Wrap({data.data(), kCpu, 1, DTypeOf<double>(), &extent, nullptr, 0}, &freed, Count);
-    EXPECT_EQ(Tensor::FromDLPack(wrapped.View(wrapped.tensor()).ToDLPack()).data<double>(), data.data());
+    const Tensor wrapped =
+        Tensor::Wrap({data.data(), kCpu, 1, DTypeOf<double>(), &extent, nullptr, 0}, &freed, Count);
+    EXPECT_EQ(Tensor::FromDLPack(wrapped.View(wrapped.tensor()).ToDLPack()).data<double>(),
+              data.data());
     GRTDLPackDeleteVersioned(wrapped.ToDLPack());
 
-    const Tensor opaque = Tensor::Opaque({5}, DTypeOf<float>(), kCpu, Create(GRTObjectCreate, "test.Mine", &freed, Count));
+    const Tensor opaque = Tensor::Opaque({5}, DTypeOf<float>(), kCpu,
+                                         Create(GRTObjectCreate, "test.Mine", &freed, Count));
     void* context = nullptr;
-    EXPECT_EQ(GRTObjectContext(opaque.opaque_handle().handle(), "test.Other", &context), kGRTTypeError);
+    EXPECT_EQ(GRTObjectContext(opaque.opaque_handle().handle(), "test.Other", &context),
+              kGRTTypeError);
     EXPECT_EQ(GRTObjectContext(opaque.opaque_handle().handle(), "test.Mine", &context), kGRTOk);
     EXPECT_EQ(context, &freed);
     EXPECT_THROW(opaque.tensor(), Error);
@@ -58,15 +62,17 @@ TEST(Stable, OwnMemoryAndOwnObjectsAreFreedOnce) {
 }
 
 TEST(Stable, FunctionsConvertAndErrorsKeepTheirKindAndCause) {
-  const Function join("join(parts, last)", [](const std::vector<std::string>& parts, const std::optional<Bytes>& last) {
-    return parts.at(0) + parts.at(1) + last.value_or(Bytes{"?"}).data;
-  });
+  const Function join("join(parts, last)",
+                      [](const std::vector<std::string>& parts, const std::optional<Bytes>& last) {
+                        return parts.at(0) + parts.at(1) + last.value_or(Bytes{"?"}).data;
+                      });
   EXPECT_EQ(join(std::vector<std::string>{"a", "b"}, Bytes{"c"}).As<std::string>(), "abc");
   EXPECT_THROW(join(1, 2), Error);
 
   const Object cause = Create(GRTStringCreate, "why", 3);
   try {
-    Call("testing.apply_on_thread", Function("fail", [&] { throw Error(kGRTIndexError, "no", cause); }));
+    Call("testing.apply_on_thread",
+         Function("fail", [&] { throw Error(kGRTIndexError, "no", cause); }));
     FAIL();
   } catch (const Error& error) {
     EXPECT_EQ(error.status(), kGRTIndexError);
@@ -84,8 +90,10 @@ TEST(CApi, NullsAndMalformedValuesAreErrors) {
   EXPECT_EQ(GRTFuncGet("testing.echo", nullptr), kGRTValueError);
   EXPECT_EQ(GRTFuncCall(echo.handle(), nullptr, 1, &value), kGRTValueError);
   EXPECT_EQ(GRTArrayFromDLPack(nullptr, nullptr, &out), kGRTBufferError);
-  EXPECT_EQ(GRTArrayInfo(echo.handle(), nullptr, nullptr, nullptr, nullptr, nullptr), kGRTTypeError);
-  for (const GRTValue& bad : {GRTValue{33, 0, {}}, GRTValue{kGRTArray, 0, {}}, GRTValue{kGRTArray, 0, {.object = echo.handle()}}}) {
+  EXPECT_EQ(GRTArrayInfo(echo.handle(), nullptr, nullptr, nullptr, nullptr, nullptr),
+            kGRTTypeError);
+  for (const GRTValue& bad : {GRTValue{33, 0, {}}, GRTValue{kGRTArray, 0, {}},
+                              GRTValue{kGRTArray, 0, {.object = echo.handle()}}}) {
     EXPECT_EQ(GRTFuncCall(echo.handle(), &bad, 1, &value), kGRTTypeError);
   }
   const int64_t huge = int64_t{1} << 50;
@@ -108,7 +116,9 @@ TEST(CApi, ErrorsArePerThreadAndNeverStale) {
   EXPECT_STREQ(GRTErrorMessage(), "mine");
   const GRTCallback silent = [](void*, const GRTValue*, size_t, GRTValue*) { return -1; };
   GRTValue result{};
-  EXPECT_EQ(GRTFuncCall(Create(GRTFuncCreate, "silent", silent, nullptr, nullptr).handle(), nullptr, 0, &result), kGRTRuntimeError);
+  EXPECT_EQ(GRTFuncCall(Create(GRTFuncCreate, "silent", silent, nullptr, nullptr).handle(), nullptr,
+                        0, &result),
+            kGRTRuntimeError);
   EXPECT_STREQ(GRTErrorMessage(), "silent: failed with status -1 and no message");
 }
 

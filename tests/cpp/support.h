@@ -29,10 +29,12 @@ testing::AssertionResult Throws(ErrorKind kind, std::string_view text, const Bod
   try {
     body();
   } catch (const Error& error) {
-    if (error.kind() == kind && std::string_view(error.what()).find(text) != std::string_view::npos) {
+    if (error.kind() == kind &&
+        std::string_view(error.what()).find(text) != std::string_view::npos) {
       return testing::AssertionSuccess();
     }
-    return testing::AssertionFailure() << "kind " << static_cast<int>(error.kind()) << ": " << error.what();
+    return testing::AssertionFailure()
+           << "kind " << static_cast<int>(error.kind()) << ": " << error.what();
   }
   return testing::AssertionFailure() << "nothing was thrown";
 }

@@ -2,8 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
-from backends import NAMES, SIMD, Backend
 from hypothesis import HealthCheck, settings
+
+from backends import NAMES, SIMD, Backend
 
 settings.register_profile(
     "quick",

@@ -145,5 +145,5 @@ def run_python(code, *args, timeout=120, **environment):
 #: For scripts: `memory("VmRSS")` and the like, in bytes.
 MEMORY = """
 def memory(field):
-    return int(next(line for line in open("/proc/self/status") if line.startswith(field)).split()[1]) << 10
+    return int(open("/proc/self/status").read().split(field + ":")[1].split()[0]) << 10
 """

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
-import reference
-import support
 import torch
-from backends import threads
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_close, normal, relaid
 
 import graphrt as grt
+import reference
+import support
+from backends import threads
+from support import assert_close, normal, relaid
 
 KINDS = ["gat", "gatv2", "dot"]
 
@@ -34,7 +34,9 @@ def dropout_factors(on, edges, heads, dropout, seed):
 @pytest.mark.parametrize("kind", KINDS)
 @given(
     support.graphs(),
-    st.sampled_from([(1, 1), (1, 40), (2, 3), (3, 5), (4, 8), (8, 16), (9, 4), (2, 70), (2, 0), (0, 2)]),
+    st.sampled_from(
+        [(1, 1), (1, 40), (2, 3), (3, 5), (4, 8), (8, 16), (9, 4), (2, 70), (2, 0), (0, 2)]
+    ),
     support.floats,
     st.sampled_from([None, 0, 0.4, 1]),
     st.sampled_from([0, 0.4]),
@@ -50,12 +52,24 @@ def test_values_and_gradients_match_reference(on, kind, edges, size, dtype, mask
     expected = reference.attention(edges, kind, *leaves, factor, keep)
 
     g = on.graph(edges)
-    options = {"scale" if kind == "dot" else "negative_slope": factor, "dropout": dropout, "seed": 7}
+    options = {
+        "scale" if kind == "dot" else "negative_slope": factor,
+        "dropout": dropout,
+        "seed": 7,
+    }
     options |= {} if kind == "gatv2" else {"bias": bias}
     out = on.call(getattr(grt, f"{kind}_attention"), g, *arrays, **options)
     assert_close(out, expected.detach().numpy(), dtype, 2, terms=support.longest_sum(edges))
 
-    call = f"graph.{kind}_attention", g, *arrays, *([] if kind == "gatv2" else [bias]), factor, dropout, 7
+    call = (
+        f"graph.{kind}_attention",
+        g,
+        *arrays,
+        *([] if kind == "gatv2" else [bias]),
+        factor,
+        dropout,
+        7,
+    )
     saved = on.call(*call, True)
     upstream = normal(rng, out.shape, dtype)
     grads = on.call(*call, [*saved, upstream])
@@ -71,7 +85,9 @@ def test_default_scale_is_one_over_the_root_of_the_depth(on):
     edges = support.random_edges(rng, 9, 7, 50)
     arrays = make_inputs(rng, "dot", edges, 2, 16, np.float64)
     expected = reference.attention(edges, "dot", *map(reference.leaf, arrays), None, 0.25)
-    assert_close(on.call(grt.dot_attention, on.graph(edges), *arrays), expected.detach().numpy(), np.float64)
+    assert_close(
+        on.call(grt.dot_attention, on.graph(edges), *arrays), expected.detach().numpy(), np.float64
+    )
 
 
 def test_dropout_is_unbiased_and_follows_the_seed(on):
@@ -80,7 +96,11 @@ def test_dropout_is_unbiased_and_follows_the_seed(on):
     assert set(first.ravel()) == {0, 4 / 3}
     assert (first == again).all()
     assert abs(first.mean() - 1) < 0.012  # Four standard deviations, as below.
-    for a, b in ((first[:, 0], first[:, 1]), (first[1:, 0], first[:-1, 0]), (first[:, 0], other[:, 0])):
+    for a, b in (
+        (first[:, 0], first[:, 1]),
+        (first[1:, 0], first[:-1, 0]),
+        (first[:, 0], other[:, 0]),
+    ):
         assert abs(np.corrcoef(a, b)[0, 1]) < 0.029
     assert not dropout_factors(on, edges, 2, 1.0, 1).any()
 
@@ -96,7 +116,15 @@ def test_bits_do_not_depend_on_threads(on, kind):
     rng = np.random.default_rng(0)
     edges = support.random_edges(rng, 400, 400, 6000, hub=2500)
     arrays = make_inputs(rng, kind, edges, 2, 8, np.float32)
-    call = f"graph.{kind}_attention", on.graph(edges), *arrays, *([] if kind == "gatv2" else [None]), 0.2, 0.1, 3
+    call = (
+        f"graph.{kind}_attention",
+        on.graph(edges),
+        *arrays,
+        *([] if kind == "gatv2" else [None]),
+        0.2,
+        0.1,
+        3,
+    )
 
     def results(count):
         with threads(count):

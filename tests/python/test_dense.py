@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-import support
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import BFLOAT16, relaid
 
 import graphrt as grt
+import support
+from support import BFLOAT16, relaid
 
 REALS = [*map(np.dtype, ["?", "i1", "u1", "i2", "i4", "i8", "f2", "f4", "f8"]), BFLOAT16]
 NUMBERS = [*REALS, *map(np.dtype, ["u2", "u4", "u8", "c8", "c16"])]
@@ -18,7 +18,11 @@ full_shapes = st.lists(st.integers(1, 5), min_size=1, max_size=4).map(tuple)
 
 def to_torch(x):
     copy = np.array(x, order="C")
-    return torch.from_numpy(copy.view("i2")).view(torch.bfloat16) if x.dtype == BFLOAT16 else torch.from_numpy(copy)
+    return (
+        torch.from_numpy(copy.view("i2")).view(torch.bfloat16)
+        if x.dtype == BFLOAT16
+        else torch.from_numpy(copy)
+    )
 
 
 def assert_same(actual, expected):
@@ -33,7 +37,9 @@ def values(rng, shape, dtype):
 @pytest.mark.parametrize("source", NUMBERS, ids=str)
 def test_copy_converts_as_torch_does(on, source):
     rng = np.random.default_rng(0)
-    x = np.concatenate([[0, 1, 0.5], rng.uniform(0, 127, 60)]) * (1 + 1j if source.kind == "c" else 1)
+    x = np.concatenate([[0, 1, 0.5], rng.uniform(0, 127, 60)]) * (
+        1 + 1j if source.kind == "c" else 1
+    )
     for target in NUMBERS:
         signed = source.kind != "u" and target.kind != "u"
         given = relaid(rng, (x * (rng.choice([-1, 1], len(x)) if signed else 1)).astype(source))
@@ -41,7 +47,9 @@ def test_copy_converts_as_torch_does(on, source):
         assert_same(on.get(out), to_torch(given).to(to_torch(np.zeros(0, target)).dtype))
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("float16", torch.float16), ("bfloat16", torch.bfloat16)])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("float16", torch.float16), ("bfloat16", torch.bfloat16)]
+)
 def test_half_conversions_are_exact_at_every_value_and_midpoint(on, name, dtype):
     every = torch.arange(-(2**15), 2**15, dtype=torch.int16)
     widened = on.get(on.put(every.numpy()).view(name).astype("float32"))
@@ -71,7 +79,13 @@ def test_large_transposed_copies(on, shape):
 
 @pytest.mark.parametrize(
     ("to", "source"),
-    [(np.s_[1:], np.s_[:-1]), (np.s_[:-1], np.s_[1:]), (np.s_[:], np.s_[::-1]), (np.s_[:], np.s_[7]), (np.s_[:, :9], np.s_[:, 5:14])],
+    [
+        (np.s_[1:], np.s_[:-1]),
+        (np.s_[:-1], np.s_[1:]),
+        (np.s_[:], np.s_[::-1]),
+        (np.s_[:], np.s_[7]),
+        (np.s_[:, :9], np.s_[:, 5:14]),
+    ],
 )
 def test_copy_is_safe_under_overlap(on, to, source):
     expected = np.arange(160_000).reshape(400, 400)
@@ -106,7 +120,12 @@ def test_new_arrays(on):
         (grt.zeros([2], np.float16, on.device), (2,), "float16"),
         (grt.full(1, 1j, device=on.device), (1,), "complex64"),
     ]:
-        assert (made.shape, made.dtype, made.device, made.data_ptr % 256) == (shape, dtype, on.device, 0)
+        assert (made.shape, made.dtype, made.device, made.data_ptr % 256) == (
+            shape,
+            dtype,
+            on.device,
+            0,
+        )
     assert a.new_zeros((2, 2)).tolist() == [[0, 0], [0, 0]]
     assert grt.full((), 2**64 - 1, "uint64", on.device).item() == 2**64 - 1
 
@@ -131,7 +150,18 @@ def test_views_match_torch_and_share_when_it_does(shape, rng):
 
 @pytest.mark.parametrize(
     "key",
-    [1, -1, np.s_[1:3], np.s_[::-1], np.s_[:, None, 4:0:-2], np.s_[..., 2], np.s_[9:], (), np.s_[1, 2, 3], np.s_[:: 10**30]],
+    [
+        1,
+        -1,
+        np.s_[1:3],
+        np.s_[::-1],
+        np.s_[:, None, 4:0:-2],
+        np.s_[..., 2],
+        np.s_[9:],
+        (),
+        np.s_[1, 2, 3],
+        np.s_[:: 10**30],
+    ],
 )
 def test_indexing_matches_numpy(on, key):
     x = np.arange(120).reshape(4, 5, 6)
@@ -152,7 +182,10 @@ def test_amax_matches_torch(on, shape, dtype, keepdim, rng):
     x = values(rng, shape, dtype)
     if dtype in support.FLOATS:
         x[rng.random(shape) < 0.03] = rng.choice([np.nan, -np.nan, np.inf, -np.inf])
-    dims = [int(d) - len(shape) * int(rng.integers(2)) for d in rng.permutation(len(shape))[: rng.integers(4)]]
+    dims = [
+        int(d) - len(shape) * int(rng.integers(2))
+        for d in rng.permutation(len(shape))[: rng.integers(4)]
+    ]
     assert_same(on.call(grt.amax, x, dims, keepdim), to_torch(x).amax(dims, keepdim))
 
 

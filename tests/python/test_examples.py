@@ -9,9 +9,9 @@ import sys
 
 import numpy as np
 import pytest
-from support import ROOT, run_python
 
 import graphrt as grt
+from support import ROOT, run_python
 
 
 @pytest.mark.parametrize(

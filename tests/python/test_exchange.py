@@ -17,8 +17,23 @@ import graphrt as grt
 
 echo = grt.get_func("testing.echo")
 
-COMMON = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 complex128".split()
-FLOAT8 = "float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu".split()
+COMMON = [
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "float16",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+]
+FLOAT8 = ["float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"]
 EXTENDED = ["bfloat16", *FLOAT8, "float8_e3m4", "float8_e4m3", "float8_e4m3b11fnuz"]
 LAYOUTS = {
     "dense": lambda x: x,
@@ -42,11 +57,15 @@ class TestRoundTrips:
         x = LAYOUTS[layout](np.arange(1, 13).reshape(3, 4).astype(getattr(ml_dtypes, name, name)))
         a = grt.from_dlpack(x)
         assert (a.dtype, a.shape, a.device, a.readonly) == (name, x.shape, "cpu", False)
-        for back in [np.asarray(a), a.numpy(), echo(x)] + ([np.from_dlpack(a)] if name in COMMON else []):
+        for back in [np.asarray(a), a.numpy(), echo(x)] + (
+            [np.from_dlpack(a)] if name in COMMON else []
+        ):
             assert (type(back), back.dtype, back.tobytes()) == (np.ndarray, x.dtype, x.tobytes())
             assert np.shares_memory(back, x) or not x.size
 
-    @pytest.mark.parametrize("name", [*COMMON, "bfloat16", *FLOAT8, "complex32", "float4_e2m1fn_x2"])
+    @pytest.mark.parametrize(
+        "name", [*COMMON, "bfloat16", *FLOAT8, "complex32", "float4_e2m1fn_x2"]
+    )
     @pytest.mark.filterwarnings("ignore:ComplexHalf")
     def test_torch(self, name, layout):
         dtype = getattr(torch, name)
@@ -54,16 +73,25 @@ class TestRoundTrips:
         a = grt.from_dlpack(x)
         assert (a.dtype, a.shape) == (name, x.shape)
         assert a.dtype == dtype
-        for back in (torch.from_dlpack(a), echo(x), torch.from_dlpack(a.to_dlpack(versioned=False))):
+        for back in (
+            torch.from_dlpack(a),
+            echo(x),
+            torch.from_dlpack(a.to_dlpack(versioned=False)),
+        ):
             assert (type(back), back.dtype, back.shape) == (torch.Tensor, dtype, x.shape)
             if x.numel():
                 assert back.data_ptr() == x.data_ptr()
-                assert all(n == 1 or s == t for n, s, t in zip(x.shape, x.stride(), back.stride(), strict=True))
+                assert all(
+                    n == 1 or s == t
+                    for n, s, t in zip(x.shape, x.stride(), back.stride(), strict=True)
+                )
 
     @pytest.mark.parametrize("name", [*COMMON, *EXTENDED])
     def test_jax(self, name, layout):
         with jax.enable_x64():
-            values = LAYOUTS[layout](np.arange(1, 13).reshape(3, 4).astype(getattr(ml_dtypes, name, name)))
+            values = LAYOUTS[layout](
+                np.arange(1, 13).reshape(3, 4).astype(getattr(ml_dtypes, name, name))
+            )
             x = jnp.array(values) if name == "bool" else jnp.array(values).copy()
             a = grt.from_dlpack(x)
             assert (a.dtype, a.shape, a.readonly) == (name, x.shape, True)
@@ -76,7 +104,12 @@ class TestRoundTrips:
     def test_tvm_ffi(self, name, layout):
         a = LAYOUTS[layout](grt.zeros((3, 4), name))
         back = grt.from_dlpack(tvm_ffi.from_dlpack(a))
-        assert (back.dtype, back.shape, back.strides, back.data_ptr) == (name, a.shape, a.strides, a.data_ptr)
+        assert (back.dtype, back.shape, back.strides, back.data_ptr) == (
+            name,
+            a.shape,
+            a.strides,
+            a.data_ptr,
+        )
 
 
 @pytest.mark.parametrize("make", [np.zeros, torch.zeros], ids=["numpy", "torch"])
@@ -130,11 +163,23 @@ def test_each_side_keeps_the_memory_alive_and_then_lets_go():
 
 
 class TestReadOnly:
-    @pytest.mark.parametrize("make", [lambda: frozen(np.zeros(2, "f")), lambda: jnp.zeros(2), lambda: memoryview(bytes(8)).cast("f")])
+    @pytest.mark.parametrize(
+        "make",
+        [
+            lambda: frozen(np.zeros(2, "f")),
+            lambda: jnp.zeros(2),
+            lambda: memoryview(bytes(8)).cast("f"),
+        ],
+    )
     def test_every_write_is_refused(self, make):
         x = make()
         a = grt.from_dlpack(x)
-        for write in (a.zero_, lambda: a[:1].fill_(1), lambda: a.copy_(np.ones(2)), lambda: grt.spmm(grt.Graph([0], [1]), np.ones(2, "f"), out=x)):
+        for write in (
+            a.zero_,
+            lambda: a[:1].fill_(1),
+            lambda: a.copy_(np.ones(2)),
+            lambda: grt.spmm(grt.Graph([0], [1]), np.ones(2, "f"), out=x),
+        ):
             with pytest.raises(ValueError, match="read-only"):
                 write()
         assert not np.from_dlpack(a).flags.writeable
@@ -197,7 +242,9 @@ class TestTorchHazards:
         with pytest.raises(BufferError, match="negative"):
             a.__dlpack__(max_version=(1, 0), copy=False)
 
-    @pytest.mark.parametrize("x", [torch.ones(2, device="meta"), torch.ones(2).to_sparse()], ids=["meta", "sparse"])
+    @pytest.mark.parametrize(
+        "x", [torch.ones(2, device="meta"), torch.ones(2).to_sparse()], ids=["meta", "sparse"]
+    )
     def test_tensors_without_plain_memory_are_refused(self, x):
         echo(torch.ones(2))
         with pytest.raises((BufferError, ValueError)):
@@ -213,7 +260,10 @@ class TestDemands:
                     grt.from_dlpack(view, copy=copy, **demand)
             a = grt.from_dlpack(view, copy=True, **demand)
             assert (a.tolist(), a.is_contiguous, a.data_ptr % 64) == (view.tolist(), True, 0)
-        assert grt.from_dlpack(x, alignment=256, contiguous=True, device="cpu").data_ptr == x.ctypes.data
+        assert (
+            grt.from_dlpack(x, alignment=256, contiguous=True, device="cpu").data_ptr
+            == x.ctypes.data
+        )
         assert grt.from_dlpack(x, copy=True, alignment=4096).data_ptr % 4096 == 0
 
     def test_a_capsule_survives_a_failed_import_and_is_used_once(self):

@@ -11,8 +11,26 @@ import pytest
 import graphrt as grt
 
 echo = grt.get_func("testing.echo")
-appliers = pytest.mark.parametrize("apply", [grt.get_func("testing.apply"), grt.get_func("testing.apply_on_thread")])
-VALUES = [None, True, -(2**63), 2**63 - 1, 1.5, "", "a\0ü😀", b"\0\xff", grt.DType("bfloat16"), grt.Device("cuda:3"), (), (1, 2), [], [1, ["a", None, (3,)]], list(range(100))]
+appliers = pytest.mark.parametrize(
+    "apply", [grt.get_func("testing.apply"), grt.get_func("testing.apply_on_thread")]
+)
+VALUES = [
+    None,
+    True,
+    -(2**63),
+    2**63 - 1,
+    1.5,
+    "",
+    "a\0ü😀",
+    b"\0\xff",
+    grt.DType("bfloat16"),
+    grt.Device("cuda:3"),
+    (),
+    (1, 2),
+    [],
+    [1, ["a", None, (3,)]],
+    list(range(100)),
+]
 
 
 @pytest.mark.parametrize("value", VALUES, ids=lambda value: repr(value)[:20])
@@ -32,11 +50,20 @@ def test_objects_and_functions_cross():
 def test_scalars_of_other_types_convert():
     number = enum.IntEnum("Number", {"SEVEN": 7}).SEVEN
     word = enum.StrEnum("Word", ["sum"]).sum
-    assert echo([np.int8(3), np.float32(0.5), np.True_, number, word, np.dtype("f")]) == [3, 0.5, True, 7, "sum", "float32"]
+    assert echo([np.int8(3), np.float32(0.5), np.True_, number, word, np.dtype("f")]) == [
+        3,
+        0.5,
+        True,
+        7,
+        "sum",
+        "float32",
+    ]
 
 
 def test_what_cannot_cross_is_named():
-    with pytest.raises(ValueError, match=r"testing\.echo: argument 2: 18446744073709551621 does not fit"):
+    with pytest.raises(
+        ValueError, match=r"testing\.echo: argument 2: 18446744073709551621 does not fit"
+    ):
         echo(0, 2**64 + 5)
     with pytest.raises(TypeError, match="cannot take a set"):
         echo([{1}])
@@ -50,9 +77,13 @@ def test_what_cannot_cross_is_named():
 
 def test_a_mismatch_names_the_function_and_the_argument():
     narrow = grt.get_func("array.narrow")
-    with pytest.raises(TypeError, match=r"array\.narrow: argument 'start' must be an int, got the float 0\.5"):
+    with pytest.raises(
+        TypeError, match=r"array\.narrow: argument 'start' must be an int, got the float 0\.5"
+    ):
         narrow(np.ones(2), 0, 0.5, 1)
-    with pytest.raises(TypeError, match=r"array\.narrow\(a, dim, start, length\) takes 4 arguments, got 1"):
+    with pytest.raises(
+        TypeError, match=r"array\.narrow\(a, dim, start, length\) takes 4 arguments, got 1"
+    ):
         narrow(1)
 
 
@@ -137,9 +168,53 @@ def test_dropping_a_capsule_keeps_a_pending_exception():
 def test_every_function_survives_wrong_arguments():
     rng = np.random.default_rng(0)
     g = grt.Graph([0, 1, 2], [1, 2, 2])
-    arrays = [np.ones(3), np.ones((3, 2)), np.ones((3, 2, 2)), np.ones((3, 0)), np.ones(()), np.array([0, 1, 3]), np.array([2, 0, 1]), np.zeros(0, int), grt.zeros(3, "int4"), g.prepare()]
-    words = "sum max mean mul div dot copy src dst edge reflect cpu float32 int4".split()
-    others = [None, True, False, 0, 1, -1, 3, 2**62, -(2**63), 0.5, np.nan, (), (1, 1), (2**62, 0), b"", g, arrays[:3]]
+    arrays = [
+        np.ones(3),
+        np.ones((3, 2)),
+        np.ones((3, 2, 2)),
+        np.ones((3, 0)),
+        np.ones(()),
+        np.array([0, 1, 3]),
+        np.array([2, 0, 1]),
+        np.zeros(0, int),
+        grt.zeros(3, "int4"),
+        g.prepare(),
+    ]
+    words = [
+        "sum",
+        "max",
+        "mean",
+        "mul",
+        "div",
+        "dot",
+        "copy",
+        "src",
+        "dst",
+        "edge",
+        "reflect",
+        "cpu",
+        "float32",
+        "int4",
+    ]
+    others = [
+        None,
+        True,
+        False,
+        0,
+        1,
+        -1,
+        3,
+        2**62,
+        -(2**63),
+        0.5,
+        np.nan,
+        (),
+        (1, 1),
+        (2**62, 0),
+        b"",
+        g,
+        arrays[:3],
+    ]
     pool = [*arrays, *words, *others]
     for name in grt.list_funcs():
         if not name.startswith(("array.", "graph.")):

@@ -7,10 +7,10 @@ import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse
-import support
 from hypothesis import given
 
 import graphrt as grt
+import support
 
 
 @given(support.graphs())
@@ -21,7 +21,9 @@ def test_edges_degrees_and_reverse(on, edges):
         np.testing.assert_array_equal(on.get(g.edges()), edges[:2], strict=True)
         np.testing.assert_array_equal(on.get(g.reverse().edges()), edges[1::-1])
         ins, outs = on.get([g.in_degrees(), g.out_degrees()])
-        np.testing.assert_array_equal(ins, np.bincount(edges.dst, minlength=edges.num_dst), strict=True)
+        np.testing.assert_array_equal(
+            ins, np.bincount(edges.dst, minlength=edges.num_dst), strict=True
+        )
         np.testing.assert_array_equal(outs, np.bincount(edges.src, minlength=edges.num_src))
         g.prepare()
         g.reverse().prepare()
@@ -32,7 +34,7 @@ def test_edges_degrees_and_reverse(on, edges):
     [(5000, 5000, 150_000), (2**31 - 1, 3000, 70_000), (3, 400_000, 50_000), (100_000, 1, 80_000)],
 )
 def test_rows_are_sorted_by_source_then_edge_id(on, num_src, num_dst, count):
-    """Ties under max reveal each row's first edge, and a sum of ids shows that none is misplaced."""
+    """Ties under max reveal each row's first edge; a sum of ids shows that none is misplaced."""
     edges = support.random_edges(np.random.default_rng(0), num_src, num_dst, count, hub=5000)
     g, ids = on.graph(edges), np.arange(len(edges.src))
     order = np.lexsort((ids, edges.src, edges.dst))
@@ -45,7 +47,14 @@ def test_rows_are_sorted_by_source_then_edge_id(on, num_src, num_dst, count):
 
 @pytest.mark.parametrize(
     "ids",
-    [[0, 1, 2], (0, 1, 2), range(3), array.array("H", [0, 1, 2]), b"\0\1\2", np.arange(3).astype(">i4")]
+    [
+        [0, 1, 2],
+        (0, 1, 2),
+        range(3),
+        array.array("H", [0, 1, 2]),
+        b"\0\1\2",
+        np.arange(3).astype(">i4"),
+    ]
     + [np.array([2, 9, 1, 9, 0], dtype)[::-2] for dtype in "bBhHiIlL"],
 )
 def test_ids_come_in_many_forms(ids):

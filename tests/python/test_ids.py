@@ -4,26 +4,33 @@ import operator
 
 import numpy as np
 import pytest
-import support
 from hypothesis import given
 from hypothesis import strategies as st
-from support import relaid
 
 import graphrt as grt
+import support
+from support import relaid
 
 
 def assert_equal(actual, expected):
     np.testing.assert_array_equal(actual, expected, strict=True)
 
 
-@given(st.sampled_from([0, 1, 7, 300, 70_000]), st.sampled_from("bBhiIl"), st.integers(0, 63), support.rngs)
+@given(
+    st.sampled_from([0, 1, 7, 300, 70_000]),
+    st.sampled_from("bBhiIl"),
+    st.integers(0, 63),
+    support.rngs,
+)
 def test_id_operations_match_numpy(on, size, dtype, bits, rng):
     ids = relaid(rng, rng.integers(-(2**bits), 2**bits, size).astype(dtype))
     wide = ids.astype(np.int64)
     assert_equal(on.call(grt.sort, ids), np.sort(wide))
     assert_equal(on.call(grt.argsort, ids), np.argsort(wide, kind="stable"))
     assert_equal(on.call(grt.unique, ids), np.unique(wide))
-    assert_equal(on.call(grt.unique, ids, return_inverse=True)[1], np.unique(wide, return_inverse=True)[1])
+    assert_equal(
+        on.call(grt.unique, ids, return_inverse=True)[1], np.unique(wide, return_inverse=True)[1]
+    )
     assert_equal(on.call(grt.cumsum, ids), np.cumsum(wide))
     assert_equal(on.call(grt.cumsum, ids > 0, prepend_zero=True), np.cumsum([0, *(ids > 0)]))
     assert_equal(on.call(grt.nonzero, ids), np.flatnonzero(ids))
@@ -38,12 +45,16 @@ def test_rows_repeat_and_join_along_any_axis(on):
     assert_equal(on.call(grt.concat, [x, x[:, :1]], -1), np.hstack([x, x[:, :1]]))
 
 
-@pytest.mark.parametrize("args", [(5,), (3, 200_000, 2), (9, -4, -3), (4, 4), (-(2**63), 2**63 - 1, 2**62)])
+@pytest.mark.parametrize(
+    "args", [(5,), (3, 200_000, 2), (9, -4, -3), (4, 4), (-(2**63), 2**63 - 1, 2**62)]
+)
 def test_arange_is_pythons_range(on, args):
     assert grt.arange(*args, device=on.device).tolist() == list(range(*args))
 
 
-@pytest.mark.parametrize("name", "add sub mul truediv floordiv mod eq ne lt le gt ge".split())
+@pytest.mark.parametrize(
+    "name", ["add", "sub", "mul", "truediv", "floordiv", "mod", "eq", "ne", "lt", "le", "gt", "ge"]
+)
 @pytest.mark.parametrize("dtypes", ["ll", "ii", "il", "bb", "dd", "ff", "fd", "ld"])
 def test_operators_match_numpy(on, name, dtypes):
     rng, op = np.random.default_rng(0), getattr(operator, name)
@@ -56,7 +67,11 @@ def test_operators_match_numpy(on, name, dtypes):
 
 def test_integer_edge_cases_neither_trap_nor_wrap_a_scalar(on):
     lowest = on.put(np.array([-(2**63)]))
-    assert ((lowest // -1).item(), (lowest % -1).item(), (lowest - 1).item()) == (-(2**63), 0, 2**63 - 1)
+    assert ((lowest // -1).item(), (lowest % -1).item(), (lowest - 1).item()) == (
+        -(2**63),
+        0,
+        2**63 - 1,
+    )
     assert (on.put(np.array([1], "i4")) + 2**40).item() == 2**40 + 1
 
 

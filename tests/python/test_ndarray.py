@@ -15,9 +15,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 import torch
-from support import run_python
 
 import graphrt as grt
+from support import run_python
 
 
 def test_dtypes_and_devices_are_strings_that_frameworks_accept():
@@ -26,7 +26,11 @@ def test_dtypes_and_devices_are_strings_that_frameworks_accept():
     assert a.dtype in (np.float16,)
     assert a.dtype != np.float32
     assert torch.device(a.device) == torch.device("cpu")
-    assert (grt.Device("cuda").type, grt.Device((2, 3)).index, grt.Device("cpu:0")) == ("cuda", 3, "cpu")
+    assert (grt.Device("cuda").type, grt.Device((2, 3)).index, grt.Device("cpu:0")) == (
+        "cuda",
+        3,
+        "cpu",
+    )
     assert pickle.loads(pickle.dumps((a.dtype, a.device))) == ("float16", "cpu")
 
 
@@ -46,7 +50,9 @@ def test_buffer_protocol_honours_each_request():
 
 
 @pytest.mark.parametrize("protocol", [2, 4, 5])
-@pytest.mark.parametrize("dtype", ["int64", "bool", "complex64", ml_dtypes.bfloat16, ml_dtypes.int4])
+@pytest.mark.parametrize(
+    "dtype", ["int64", "bool", "complex64", ml_dtypes.bfloat16, ml_dtypes.int4]
+)
 @pytest.mark.parametrize("key", [np.s_[:], np.s_[::-1, 1:], np.s_[:0], np.s_[1, 1, ...]])
 def test_pickling(protocol, dtype, key):
     x = np.arange(6).reshape(2, 3).astype(dtype)[key]
@@ -71,7 +77,12 @@ def test_repr():
 def test_behaves_as_a_sequence_of_numbers():
     a = grt.arange(3)
     a[1:] = [5, 6]
-    assert ([int(item) for item in a], len(a), "abcdefg"[a[2]], bool(a[0])) == ([0, 5, 6], 3, "g", False)
+    assert ([int(item) for item in a], len(a), "abcdefg"[a[2]], bool(a[0])) == (
+        [0, 5, 6],
+        3,
+        "g",
+        False,
+    )
     with pytest.raises(TypeError):
         grt.NDArray()
 
@@ -79,7 +90,13 @@ def test_behaves_as_a_sequence_of_numbers():
 class TestOpaque:
     def test_has_metadata_and_passes_through_calls(self):
         a = grt.get_func("testing.echo")(grt.opaque(grt.Graph([0], [1]), (2, 3), "int8", "cuda:1"))
-        assert (a.shape, a.dtype, a.device, a.is_opaque, a.handle.num_edges) == ((2, 3), "int8", "cuda:1", True, 1)
+        assert (a.shape, a.dtype, a.device, a.is_opaque, a.handle.num_edges) == (
+            (2, 3),
+            "int8",
+            "cuda:1",
+            True,
+            1,
+        )
         assert "opaque=Graph(" in repr(a)
 
     @pytest.mark.parametrize(
@@ -130,7 +147,9 @@ class TestSharedMemory:
 
     def test_another_process_writes_through(self, name):
         a = grt.to_shared(np.arange(6).reshape(2, 3), name)
-        run_python("import sys, graphrt; graphrt.open_shared(sys.argv[1])[1].fill_(9)", a[1:].shared_name)
+        run_python(
+            "import sys, graphrt; graphrt.open_shared(sys.argv[1])[1].fill_(9)", a[1:].shared_name
+        )
         assert a.tolist() == [[0, 1, 2], [9, 9, 9]]
         assert a.clone().shared_name is None
 
@@ -163,8 +182,10 @@ class TestSharedMemory:
         run_python(code, name)
 
     def test_what_a_killed_process_left_is_swept(self, name):
-        code = f"import os, graphrt; a = graphrt.shared_zeros(3, name='{name}'); os.kill(os.getpid(), 9)"
-        assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -signal.SIGKILL
+        code = f"import os, graphrt; a = graphrt.to_shared(b'a', '{name}'); os.kill(os.getpid(), 9)"
+        assert (
+            subprocess.run([sys.executable, "-c", code], check=False).returncode == -signal.SIGKILL
+        )
         assert grt.shared_zeros(0).shared_name != name
 
     def test_bad_names_sizes_and_contents(self, name):

@@ -5,9 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT, run_python
 
 import graphrt as grt
+from support import ROOT, run_python
 
 PREFIX = Path(grt.cmake_prefix_path())
 
@@ -20,15 +20,44 @@ def run(*command):
 
 def compile_c(folder, source):
     (folder / "plugin.c").write_text("#include <graphrt/runtime/c_api.h>\n" + source)
-    run("cc", "-std=c99", "-Wpedantic", "-Werror", "-shared", "-fPIC", f"-I{PREFIX}/include", folder / "plugin.c", f"-L{PREFIX}/lib", "-lgraphrt", "-o", folder / "plugin.so")
+    run(
+        "cc",
+        "-std=c99",
+        "-Wpedantic",
+        "-Werror",
+        "-shared",
+        "-fPIC",
+        f"-I{PREFIX}/include",
+        folder / "plugin.c",
+        f"-L{PREFIX}/lib",
+        "-lgraphrt",
+        "-o",
+        folder / "plugin.so",
+    )
     return folder / "plugin.so"
 
 
 @pytest.mark.parametrize(("cc", "cxx"), [("gcc", "g++"), ("clang", "clang++")])
 def test_the_examples_build_load_and_run(tmp_path, cc, cxx):
-    source, build = shutil.copytree(ROOT / "examples/plugin", tmp_path / "source"), tmp_path / "build"
-    options = [f"-DCMAKE_PREFIX_PATH={PREFIX}", f"-DCMAKE_C_COMPILER={cc}", f"-DCMAKE_CXX_COMPILER={cxx}"]
-    run("cmake", "-GNinja", "-S", source, "-B", build, *options, "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror")
+    source, build = (
+        shutil.copytree(ROOT / "examples/plugin", tmp_path / "source"),
+        tmp_path / "build",
+    )
+    options = [
+        f"-DCMAKE_PREFIX_PATH={PREFIX}",
+        f"-DCMAKE_C_COMPILER={cc}",
+        f"-DCMAKE_CXX_COMPILER={cxx}",
+    ]
+    run(
+        "cmake",
+        "-GNinja",
+        "-S",
+        source,
+        "-B",
+        build,
+        *options,
+        "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror",
+    )
     run("cmake", "--build", build)
     assert "graphrt" not in run("nm", "-DC", "--undefined-only", build / "libnormalise.so")
     code = """
@@ -60,12 +89,16 @@ def test_another_abi_version_is_refused_before_the_plugin_runs(tmp_path, version
         int GRTFromTheFuture(void);
         int GRTPluginInit(void) {{ return GRTFromTheFuture(); }}
     """
-    with pytest.raises(RuntimeError, match=r"built for ABI version \d\.\d, but this graphrt has 1\.0"):
+    with pytest.raises(
+        RuntimeError, match=r"built for ABI version \d\.\d, but this graphrt has 1\.0"
+    ):
         grt.load_library(compile_c(tmp_path, source))
 
 
 def test_a_failing_entry_point_is_reported_each_time(tmp_path):
-    plugin = compile_c(tmp_path, 'GRT_PLUGIN_INIT() { return GRTErrorSet(kGRTIndexError, "no", NULL); }')
+    plugin = compile_c(
+        tmp_path, 'GRT_PLUGIN_INIT() { return GRTErrorSet(kGRTIndexError, "no", NULL); }'
+    )
     for _ in range(2):
         with pytest.raises(IndexError, match="no"):
             grt.load_library(plugin)
@@ -74,13 +107,21 @@ def test_a_failing_entry_point_is_reported_each_time(tmp_path):
 def test_files_that_are_no_plugins(tmp_path):
     other = compile_c(tmp_path, "int unrelated;")
     (tmp_path / "short.so").write_bytes(other.read_bytes()[:2000])
-    for name, message in [("plugin.so", "lacks GRT_PLUGIN_INIT"), ("short.so", "truncated"), ("plugin.c", "not a shared library"), ("", "not a shared library"), ("absent.so", "No such file")]:
+    for name, message in [
+        ("plugin.so", "lacks GRT_PLUGIN_INIT"),
+        ("short.so", "truncated"),
+        ("plugin.c", "not a shared library"),
+        ("", "not a shared library"),
+        ("absent.so", "No such file"),
+    ]:
         with pytest.raises(OSError, match=message):
             grt.load_library(tmp_path / name)
 
 
 def test_exported_symbols_are_the_listed_ones():
     """A new one is a promise, so it is added to the list on purpose; none is ever taken away."""
-    symbols = run("nm", "-DC", "--defined-only", "--format=just-symbols", PREFIX / "lib/libgraphrt.so")
+    symbols = run(
+        "nm", "-DC", "--defined-only", "--format=just-symbols", PREFIX / "lib/libgraphrt.so"
+    )
     names = {line.partition("(")[0].replace("[abi:cxx11]", "") for line in symbols.splitlines()}
     assert sorted(names) == (ROOT / "tests/exported_symbols.txt").read_text().splitlines()

@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
-import reference
-import support
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_close, away_from_zero, relaid
 
 import graphrt as grt
+import reference
+import support
+from support import assert_close, away_from_zero, relaid
 
-targets = st.one_of(st.just(("src", "dst")), st.tuples(*[st.sampled_from(["src", "dst", "edge"])] * 2))
+targets = st.one_of(
+    st.just(("src", "dst")), st.tuples(*[st.sampled_from(["src", "dst", "edge"])] * 2)
+)
 dot_shapes = st.one_of(
     support.row_shapes.map(lambda shape: (shape, shape)),
     st.sampled_from([((8, 16), (8, 16)), ((3, 9), (9,)), ((2, 1, 10), (3, 10)), ((4, 1), (1, 1))]),
@@ -34,7 +36,9 @@ def test_values_and_gradients_match_reference(on, op, edges, draws, dtype, where
     actual = on.call("graph.sddmm_backward", g, upstream, lhs, rhs, op, *where, True, True)
     for got, wanted in zip(actual, reference.gradients(expected, upstream, leaves), strict=True):
         if wanted is not None:
-            assert_close(got, wanted, dtype, np.abs(wanted).max(initial=4), 8, support.longest_sum(edges))
+            assert_close(
+                got, wanted, dtype, np.abs(wanted).max(initial=4), 8, support.longest_sum(edges)
+            )
 
 
 def test_an_infinity_in_a_dots_tail_counts_once(on):

@@ -2,18 +2,20 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import graphrt as grt
 import reference
 import support
 from backends import threads
-from hypothesis import given
-from hypothesis import strategies as st
 from support import FLOATS, REDUCERS, assert_close, normal, relaid
-
-import graphrt as grt
 
 
 def offsets_of(edges):
-    return np.concatenate([[0], np.cumsum(np.bincount(edges.dst, minlength=edges.num_dst))]).astype(int)
+    return np.concatenate([[0], np.cumsum(np.bincount(edges.dst, minlength=edges.num_dst))]).astype(
+        int
+    )
 
 
 @pytest.mark.parametrize("reduce", REDUCERS)
@@ -35,7 +37,13 @@ def test_segment_reduce_and_scatter_match_reference(on, reduce, edges, shape, dt
 
 
 @pytest.mark.parametrize("by", ["dst", "src", "segment"])
-@given(support.graphs(), support.row_shapes, support.floats, st.sampled_from([0, 0.3, 0.999]), support.rngs)
+@given(
+    support.graphs(),
+    support.row_shapes,
+    support.floats,
+    st.sampled_from([0, 0.3, 0.999]),
+    support.rngs,
+)
 def test_softmax_matches_reference(on, by, edges, shape, dtype, masked, rng):
     logits = normal(rng, (len(edges.src), *shape), float) * 4 + rng.choice([0, 300, -300])
     logits = relaid(rng, np.where(rng.random(logits.shape) < masked, -np.inf, logits).astype(dtype))
@@ -104,7 +112,12 @@ def test_gather_takes_any_dtype_and_layout(on, shape, dtype, rng):
         (grt.scatter, ([0, 1], 5), ValueError, "x must have 2 rows, one per entry of index"),
         (grt.scatter, ([0, 1, 1], -1), ValueError, "size must be between 0 and"),
         (grt.segment_reduce, ([0, 2, 1, 3],), ValueError, "must not decrease, got 2 then 1"),
-        (grt.segment_reduce, ([0, 2],), ValueError, "must run from 0 to 3, the rows of x, got 0 to 2"),
+        (
+            grt.segment_reduce,
+            ([0, 2],),
+            ValueError,
+            "must run from 0 to 3, the rows of x, got 0 to 2",
+        ),
         (grt.segment_softmax, ([1, 3],), ValueError, "must run from 0 to 3"),
         (grt.segment_softmax, (np.zeros(0, int),), ValueError, "at least one entry"),
     ],

@@ -1,14 +1,16 @@
+import itertools
+
 import numpy as np
 import pytest
-import reference
 import scipy.sparse
-import support
-from backends import forced, threads
 from hypothesis import given
 from hypothesis import strategies as st
-from support import BFLOAT16, FLOATS, REDUCERS, Edges, assert_close, random_edges, relaid
 
 import graphrt as grt
+import reference
+import support
+from backends import forced, threads
+from support import BFLOAT16, FLOATS, REDUCERS, Edges, assert_close, random_edges, relaid
 
 ops = st.sampled_from(["mul", "mul", "add", "sub", "div"])
 operands = st.sampled_from(["xw", "xw", "x", "w"])
@@ -55,11 +57,15 @@ def test_gradients_match_autograd(on, reduce, edges, shapes, dtype, op, which, r
     out, arg = reference.spmm(edges, *leaves, op, reduce)
     upstream = relaid(rng, support.normal(rng, out.shape, dtype))
     expected = reference.gradients(out, upstream, leaves)
-    actual = on.call("graph.spmm_backward", on.graph(edges), upstream, x, w, op, reduce, arg, True, True)
+    actual = on.call(
+        "graph.spmm_backward", on.graph(edges), upstream, x, w, op, reduce, arg, True, True
+    )
     for got, wanted in zip(actual, expected, strict=True):
         assert (got is None) == (wanted is None)
         if wanted is not None:
-            assert_close(got, wanted, dtype, np.abs(wanted).max(initial=4), 4, support.longest_sum(edges))
+            assert_close(
+                got, wanted, dtype, np.abs(wanted).max(initial=4), 4, support.longest_sum(edges)
+            )
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
@@ -70,7 +76,22 @@ def test_every_width(on, dtype):
     matrix = scipy.sparse.coo_array((w.astype(float), (edges.dst, edges.src)), (9, 12))
     for width in [*range(1, 140), 255, 256, 257, 272, 513]:
         x = rng.integers(-3, 4, (12, width)).astype(dtype)
-        np.testing.assert_array_equal(on.call(grt.spmm, g, x, w).astype(float), matrix @ x.astype(float))
+        np.testing.assert_array_equal(
+            on.call(grt.spmm, g, x, w).astype(float), matrix @ x.astype(float)
+        )
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_every_arrangement_of_heads(on, dtype):
+    rng = np.random.default_rng(0)
+    edges = random_edges(rng, 6, 5, 20)
+    g = on.graph(edges)
+    for heads, depth in itertools.product([2, 3, 4, 8, 16, 17], [2, 4, 6, 8, 16, 24, 32, 64, 128]):
+        x, w = rng.integers(-3, 4, (6, heads, depth)), rng.integers(-2, 3, (20, heads, 1))
+        expected = np.zeros((5, heads, depth))
+        np.add.at(expected, edges.dst, x[edges.src] * w)
+        out = on.call(grt.spmm, g, x.astype(dtype), w.astype(dtype))
+        np.testing.assert_array_equal(out.astype(float), expected)
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
@@ -82,7 +103,10 @@ def test_bits_do_not_depend_on_threads_or_id_width(on, dtype, reduce):
 
     def results():
         g = on.graph(edges)
-        return [on.call(grt.spmm, g, *pair, reduce=reduce).tobytes() for pair in ((x,), (x, w), (None, w))]
+        return [
+            on.call(grt.spmm, g, *pair, reduce=reduce).tobytes()
+            for pair in ((x,), (x, w), (None, w))
+        ]
 
     with threads(1):
         expected = results()
@@ -98,7 +122,10 @@ def test_bits_do_not_depend_on_edge_order(on):
     edges = random_edges(rng, 300, 300, 5000, hub=2500)
     x, order = support.normal(rng, (300, 20), np.float32), rng.permutation(len(edges.src))
     shuffled = edges._replace(src=edges.src[order], dst=edges.dst[order])
-    assert on.call(grt.spmm, on.graph(edges), x).tobytes() == on.call(grt.spmm, on.graph(shuffled), x).tobytes()
+    assert (
+        on.call(grt.spmm, on.graph(edges), x).tobytes()
+        == on.call(grt.spmm, on.graph(shuffled), x).tobytes()
+    )
 
 
 def star(leaves):
@@ -135,13 +162,29 @@ def test_extremes_keep_negatives_infinities_and_nan(on, width, degree, reduce, s
 @pytest.mark.parametrize("reduce", REDUCERS)
 def test_graph_without_edges_gives_zeros(on, reduce):
     none = np.zeros(0, int)
-    out = on.call(grt.spmm, on.graph(Edges(none, none, 3, 4)), np.ones((3, 5)), np.ones(0), reduce=reduce)
+    out = on.call(
+        grt.spmm, on.graph(Edges(none, none, 3, 4)), np.ones((3, 5)), np.ones(0), reduce=reduce
+    )
     np.testing.assert_array_equal(out, np.zeros((4, 5)), strict=True)
 
 
 def test_backward_ignores_args_that_are_not_the_rows_edges(on):
-    g, arg = on.graph(Edges(np.array([0, 1]), np.array([0, 1]), 2, 2)), np.array([[1, 0], [2**40, -7]])
-    grads = on.call("graph.spmm_backward", g, np.ones((2, 2)), np.ones((2, 2)), None, "mul", "max", arg, True, True)
+    g, arg = (
+        on.graph(Edges(np.array([0, 1]), np.array([0, 1]), 2, 2)),
+        np.array([[1, 0], [2**40, -7]]),
+    )
+    grads = on.call(
+        "graph.spmm_backward",
+        g,
+        np.ones((2, 2)),
+        np.ones((2, 2)),
+        None,
+        "mul",
+        "max",
+        arg,
+        True,
+        True,
+    )
     assert grads[0].tolist() == [[0, 1], [0, 0]]
 
 
@@ -195,16 +238,32 @@ class TestPrepare:
     ("keywords", "error", "message"),
     [
         ({}, ValueError, "x or w must be given"),
-        ({"x": np.ones(4)}, ValueError, r"x must have 3 rows, one per source node, got shape \(4,\)"),
+        (
+            {"x": np.ones(4)},
+            ValueError,
+            r"x must have 3 rows, one per source node, got shape \(4,\)",
+        ),
         ({"x": np.ones(())}, ValueError, "x must have 3 rows"),
         ({"w": np.ones(3)}, ValueError, "w must have 2 rows, one per edge"),
         ({"x": np.ones(3, int)}, TypeError, "x must be float16, .* got int64"),
-        ({"x": np.ones(3), "w": np.ones(2, "f")}, TypeError, "w must be float64 like x, got float32"),
-        ({"x": np.ones((3, 4)), "w": np.ones((2, 3))}, ValueError, r"broadcast.*\(3, 4\).*\(2, 3\)"),
+        (
+            {"x": np.ones(3), "w": np.ones(2, "f")},
+            TypeError,
+            "w must be float64 like x, got float32",
+        ),
+        (
+            {"x": np.ones((3, 4)), "w": np.ones((2, 3))},
+            ValueError,
+            r"broadcast.*\(3, 4\).*\(2, 3\)",
+        ),
         ({"x": np.ones(3), "op": "pow"}, ValueError, "'op' must be one of .* got 'pow'"),
         ({"x": np.ones(3), "op": "dot"}, ValueError, "op must be one of .* got 'dot'"),
         ({"x": np.ones(3), "reduce": 1}, TypeError, "'reduce' must be a str, got the int 1"),
-        ({"x": np.ones(3), "return_arg": True}, ValueError, "return_arg needs reduce 'max' or 'min'"),
+        (
+            {"x": np.ones(3), "return_arg": True},
+            ValueError,
+            "return_arg needs reduce 'max' or 'min'",
+        ),
         ({"x": [1.0, 2.0, 3.0]}, TypeError, "'x' must be an array, got a list"),
         ({"x": {}}, TypeError, "'x'.*dict"),
         ({"x": np.array(["a"] * 3)}, TypeError, "'x'.*must be numeric"),

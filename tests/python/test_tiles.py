@@ -2,18 +2,20 @@
 
 import numpy as np
 import pytest
-import support
-from backends import forced, threads
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import run_python
 
 import graphrt as grt
+import support
+from backends import forced, threads
+from support import run_python
 
 
 @settings(max_examples=30)
 @given(
-    st.sampled_from([(50, 40, 500), (20_000, 60, 9000), (8193, 20_000, 30_000), (300, 900, 40_000)]),
+    st.sampled_from(
+        [(50, 40, 500), (20_000, 60, 9000), (8193, 20_000, 30_000), (300, 900, 40_000)]
+    ),
     st.sampled_from([32, 64, 65, 100]),
     support.floats,
     st.booleans(),
@@ -29,7 +31,11 @@ def test_tiles_do_not_change_the_bits(simd, sizes, width, dtype, in_order, rng):
         with forced("force_tiling", mode, "auto"), threads(count):
             g = simd.graph(edges)
             outs = [grt.spmm(g, x, reduce=reduce) for reduce in support.REDUCERS]
-            outs += [grt.spmm(g, x, w), grt.spmm(g.prepare(w), x, reduce="mean"), grt.sddmm(g, x, y)]
+            outs += [
+                grt.spmm(g, x, w),
+                grt.spmm(g.prepare(w), x, reduce="mean"),
+                grt.sddmm(g, x, y),
+            ]
             return [out.tobytes() for out in outs]
 
     assert results("always", 1) == results("always", 3) == results("never", 2)
@@ -37,7 +43,9 @@ def test_tiles_do_not_change_the_bits(simd, sizes, width, dtype, in_order, rng):
 
 @pytest.mark.parametrize(("degree", "growth"), [(100, [False, True, False]), (10, [False] * 3)])
 def test_only_a_reused_dense_graph_pays_for_tiles(degree, growth):
-    code = support.MEMORY + f"""
+    code = (
+        support.MEMORY
+        + f"""
 import numpy as np, graphrt as grt
 nodes = 4_000_000 // {degree}
 g = grt.Graph(*np.random.default_rng(0).integers(0, nodes, (2, 4_000_000)), nodes)
@@ -50,4 +58,5 @@ for _ in range(3):
     grt.empty_cache()
     print(memory("VmRSS") - before > 7e6)  # The tiles take 2 bytes for each edge.
 """
+    )
     assert run_python(code).split() == list(map(str, growth))

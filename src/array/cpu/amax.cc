@@ -1,9 +1,10 @@
+#include "array/cpu/simd/amax.h"
+
 #include <graphrt/runtime/parallel.h>
 
 #include <algorithm>
 
 #include "array/cpu/buffer.h"
-#include "array/cpu/simd/amax.h"
 #include "array/dense_kernels.h"
 #include "array/dispatch.h"
 
@@ -39,7 +40,8 @@ void Reduce(T* out, const T* in, ShapeView shape, ShapeView strides) {
       begin += outers;
     }
   });
-  if (chunks > 1) Reduce(out, target, Shape{shape[0], chunks, inner}, Shape{chunks * inner, inner, 1});
+  if (chunks > 1)
+    Reduce(out, target, Shape{shape[0], chunks, inner}, Shape{chunks * inner, inner, 1});
 }
 
 }  // namespace

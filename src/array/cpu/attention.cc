@@ -12,7 +12,9 @@ namespace graphrt::cpu {
 namespace {
 
 // One dot product for each head.
-Broadcast PerHead(int64_t heads, int64_t depth) { return {{heads}, heads, {{heads, depth, depth}}}; }
+Broadcast PerHead(int64_t heads, int64_t depth) {
+  return {{heads}, heads, {{heads, depth, depth}}};
+}
 
 // The edges of one span, whose rows are the nodes on `side`.
 struct SpanEdges {
@@ -44,7 +46,8 @@ class Scorer {
 
   SpanEdges EdgesOf(const Span& span, Target side) const {
     const bool needs_ids = setup_.inputs.bias || dropout_.active();
-    return {span, side, ids_.Rows(span), ids_.Columns(span), needs_ids ? ids_.Edges(span) : nullptr};
+    return {span, side, ids_.Rows(span), ids_.Columns(span),
+            needs_ids ? ids_.Edges(span) : nullptr};
   }
 
   // `slopes` may be null; for kGat it receives the activation's derivative.
@@ -71,15 +74,18 @@ class Scorer {
     if (!dropout_.active()) return;
     const Dropout dropout = dropout_;
     for (int64_t i = 0; i < at.count(); ++i, weights += heads_) {
-      for (int64_t head = 0; head < heads_; ++head) weights[head] *= dropout.Factor<A>(at.edges[i], heads_, head);
+      for (int64_t head = 0; head < heads_; ++head)
+        weights[head] *= dropout.Factor<A>(at.edges[i], heads_, head);
     }
   }
 
  private:
   static Pairwise PairOf(const kernel::AttentionSetup& setup, int64_t heads) {
     const NDArray& src = setup.inputs.src;
-    if (setup.score == Score::kGat) return Pairwise::Combine(src.dtype(), MessageOp::kAdd, Broadcast::Flat(heads));
-    return Pairwise::Dot(src.dtype(), PerHead(heads, src.shape(2)), src.shape(2), setup.inputs.attn, setup.negative_slope);
+    if (setup.score == Score::kGat)
+      return Pairwise::Combine(src.dtype(), MessageOp::kAdd, Broadcast::Flat(heads));
+    return Pairwise::Dot(src.dtype(), PerHead(heads, src.shape(2)), src.shape(2), setup.inputs.attn,
+                         setup.negative_slope);
   }
 
   const Csr& csr_;
@@ -110,18 +116,22 @@ void Forward(const kernel::Attention& args) {
 
   ForEachSpan(
       csr, heads * (depth + 8),
-      [&] { return Worker{{csr, args.setup}, {csr, heads}, Buffer<A>(PlanOf(csr).most_edges, heads)}; },
+      [&] {
+        return Worker{{csr, args.setup}, {csr, heads}, Buffer<A>(PlanOf(csr).most_edges, heads)};
+      },
       [&](const Worker& worker, const Span& span) {
         const SpanEdges at = worker.scorer.EdgesOf(span, Target::kDst);
         A* weights = worker.weights.data();
         worker.scorer.Score(at, weights, nullptr);
         worker.softmax.Normalise(span, at.rows, weights,
-                                 span.is_chunk() ? &chunk_stats[span.chunk * 2 * heads] : stats + span.first_row * 2 * heads);
+                                 span.is_chunk() ? &chunk_stats[span.chunk * 2 * heads]
+                                                 : stats + span.first_row * 2 * heads);
         worker.scorer.Drop(at, weights);
         sum(RowReduce::ByColumn(csr, span, values, results.For(span)), weights);
       });
   ForEachHub(csr, heads * (depth + 8), [&](const Hub& hub) {
-    RowSoftmax<A>::MergeChunks(&chunk_stats[hub.first_chunk * 2 * heads], hub.chunks, heads, stats + hub.row * 2 * heads);
+    RowSoftmax<A>::MergeChunks(&chunk_stats[hub.first_chunk * 2 * heads], hub.chunks, heads,
+                               stats + hub.row * 2 * heads);
     for (int64_t chunk = hub.first_chunk; chunk < hub.first_chunk + hub.chunks; ++chunk) {
       A* partial = reinterpret_cast<A*>(results.Chunk(chunk));
       for (int64_t head = 0; head < heads; ++head) {
@@ -147,7 +157,8 @@ class BackwardWorker {
         heads_(in_.values.shape(1)),
         scorer_(args.csr, args.setup),
         softmax_(args.csr, heads_),
-        dot_(Pairwise::Dot(in_.values.dtype(), PerHead(heads_, in_.values.shape(2)), in_.values.shape(2))),
+        dot_(Pairwise::Dot(in_.values.dtype(), PerHead(heads_, in_.values.shape(2)),
+                           in_.values.shape(2))),
         subtract_(Pairwise::Combine(DTypeOf<A>(), MessageOp::kSub, Broadcast::Flat(heads_))),
         store_(in_.values.dtype(), heads_),
         sum_values_(in_.values.dtype(), ReduceMode::kPerHead, heads_, in_.values.shape(2)),
@@ -180,15 +191,18 @@ class BackwardWorker {
  private:
   RowReduce ScoreSum() const {
     if (args_.setup.score == Score::kGat) return {DTypeOf<A>(), ReduceMode::kSum, 1, heads_};
-    const ReduceMode mode = args_.setup.score == Score::kDot ? ReduceMode::kPerHead : ReduceMode::kGated;
+    const ReduceMode mode =
+        args_.setup.score == Score::kDot ? ReduceMode::kPerHead : ReduceMode::kGated;
     return {in_.src.dtype(), mode, heads_, in_.src.shape(2)};
   }
 
   void SumIntoScoreInput(const Span& span, A* grads) const {
     const Sink sink = for_score_.For(span);
     if (args_.setup.score == Score::kGat) {
-      sum_score_(RowReduce::InOrder(args_.csr, span, Buffered(grads, heads_), sink.wide ? sink : BufferSink(row_sums_.data(), heads_)));
-      if (!sink.wide) store_({sink.data, sink.stride, Iota<int64_t>()}, row_sums_.data(), span.rows);
+      sum_score_(RowReduce::InOrder(args_.csr, span, Buffered(grads, heads_),
+                                    sink.wide ? sink : BufferSink(row_sums_.data(), heads_)));
+      if (!sink.wide)
+        store_({sink.data, sink.stride, Iota<int64_t>()}, row_sums_.data(), span.rows);
       return;
     }
     if (args_.setup.score == Score::kDot) {
@@ -227,7 +241,8 @@ void Backward(const kernel::AttentionBackward& args) {
   std::optional<RowResults> for_values;
   if (args.grad_values) for_values.emplace(args.csr, args.grad_values);
   ForEachSpan(
-      args.csr, 2 * RowWidth(args.grad) + 8, [&] { return BackwardWorker<A>(args, for_score, for_values); },
+      args.csr, 2 * RowWidth(args.grad) + 8,
+      [&] { return BackwardWorker<A>(args, for_score, for_values); },
       [](const BackwardWorker<A>& worker, const Span& span) { worker.Visit(span); });
   for_score.Finish();
   if (for_values) for_values->Finish();

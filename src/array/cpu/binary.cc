@@ -10,10 +10,11 @@ template <BinaryOp kOp, class T>
 void BinaryRun(const ElementRun& run) {
   constexpr int64_t kOut = sizeof(Apply<kOp>(T{}, T{}));
   constexpr int64_t kIn = sizeof(T);
-  const auto loop = [data = run.data, count = run.count](int64_t out_step, int64_t a_step, int64_t b_step) {
+  const auto loop = [data = run.data, count = run.count](int64_t out_step, int64_t a_step,
+                                                         int64_t b_step) {
     for (int64_t i = 0; i < count; ++i) {
-      StoreElement(data[0] + i * out_step,
-                   Apply<kOp>(LoadElement<T>(data[1] + i * a_step), LoadElement<T>(data[2] + i * b_step)));
+      StoreElement(data[0] + i * out_step, Apply<kOp>(LoadElement<T>(data[1] + i * a_step),
+                                                      LoadElement<T>(data[2] + i * b_step)));
     }
   };
   // With constant steps the compiler vectorises.
@@ -28,7 +29,8 @@ template <>
 void Run(const kernel::Binary& args) {
   void (*body)(const ElementRun&) = nullptr;
   IndexTypes::With<float, double>::Dispatch(args.a.dtype(), [&]<class T>(Tag<T>) {
-    DispatchEnum<BinaryOp::kGe>(args.op, [&](auto op) { body = BinaryRun<decltype(op)::value, T>; });
+    DispatchEnum<BinaryOp::kGe>(args.op,
+                                [&](auto op) { body = BinaryRun<decltype(op)::value, T>; });
   });
   ForEachRun({&args.out.tensor(), &args.a.tensor(), &args.b.tensor()}, body);
 }

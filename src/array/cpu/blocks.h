@@ -40,7 +40,8 @@ class Blocks {
 // A stable partition of [0, size): calls place(i, position) so that positions rise with bucket(i),
 // and then with i. Returns where each bucket starts, and the end.
 template <class Bucket, class Place>
-std::vector<int64_t> Partition(int64_t size, int64_t buckets, const Bucket& bucket, const Place& place) {
+std::vector<int64_t> Partition(int64_t size, int64_t buckets, const Bucket& bucket,
+                               const Place& place) {
   const Blocks blocks(size);
   std::vector<int64_t> cursors(blocks.count() * buckets);
   blocks.ForEach([&](int64_t block, int64_t begin, int64_t end) {

@@ -24,7 +24,8 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(int64_t rows, int64_t width = 1) {
     uint64_t bytes = 0;
-    if (__builtin_mul_overflow(rows, width, &bytes) || __builtin_mul_overflow(bytes, sizeof(T), &bytes)) {
+    if (__builtin_mul_overflow(rows, width, &bytes) ||
+        __builtin_mul_overflow(bytes, sizeof(T), &bytes)) {
       Fail(ErrorKind::kMemory, "cannot allocate ", rows, " rows of ", width, " elements");
     }
     if (bytes == 0) return;

@@ -1,6 +1,6 @@
-// Edges to CSR, with sorted rows. One stable pass deals the edges into buckets of neighbouring rows,
-// each small enough for the cache; a radix sort then finishes each bucket there. An edge travels as
-// its id and a key: its row within the bucket, above its column.
+// Edges to CSR, with sorted rows. One stable pass deals the edges into buckets of neighbouring
+// rows, each small enough for the cache; a radix sort then finishes each bucket there. An edge
+// travels as its id and a key: its row within the bucket, above its column.
 #include "array/csr.h"
 
 #include <graphrt/runtime/registry.h>
@@ -23,7 +23,9 @@ constexpr int64_t kBucketEdges = 1 << 14;  // Two copies of a bucket fit in L2.
 constexpr int kDigitBits = 11;             // A digit's counters fit in L1.
 constexpr int64_t kMostBuckets = 1 << 11;  // Each is two streams of writes in the first pass.
 
-int BitsFor(int64_t count) { return static_cast<int>(std::bit_width<uint64_t>(std::max<int64_t>(count, 1) - 1)); }
+int BitsFor(int64_t count) {
+  return static_cast<int>(std::bit_width<uint64_t>(std::max<int64_t>(count, 1) - 1));
+}
 
 bool IsInOrder(const kernel::BuildCsr& args) {
   const int32_t* rows = Data<int32_t>(args.rows);
@@ -32,7 +34,8 @@ bool IsInOrder(const kernel::BuildCsr& args) {
   ParallelRanges(args.rows.size() - 1, 1, [&](int64_t begin, int64_t end) {
     if (!sorted.load(std::memory_order_relaxed)) return;
     int falls = 0;
-    for (int64_t i = begin; i < end; ++i) falls |= static_cast<int>(rows[i + 1] - (cols[i + 1] < cols[i] ? 1 : 0) < rows[i]);
+    for (int64_t i = begin; i < end; ++i)
+      falls |= static_cast<int>(rows[i + 1] - (cols[i + 1] < cols[i] ? 1 : 0) < rows[i]);
     if (falls != 0) sorted = false;
   });
   return sorted;
@@ -42,13 +45,14 @@ void OffsetsOfSorted(const kernel::BuildCsr& args) {
   const int32_t* rows = Data<int32_t>(args.rows);
   const int32_t* rows_end = rows + args.rows.size();
   int64_t* offsets = Data<int64_t>(args.csr.offsets);
-  ParallelRanges(args.csr.offsets.size(), args.rows.size() / args.csr.offsets.size() + 1, [&](int64_t begin, int64_t end) {
-    const int32_t* at = std::lower_bound(rows, rows_end, begin);
-    for (int64_t row = begin; row < end; ++row) {
-      while (at < rows_end && *at < row) ++at;
-      offsets[row] = at - rows;
-    }
-  });
+  ParallelRanges(args.csr.offsets.size(), args.rows.size() / args.csr.offsets.size() + 1,
+                 [&](int64_t begin, int64_t end) {
+                   const int32_t* at = std::lower_bound(rows, rows_end, begin);
+                   for (int64_t row = begin; row < end; ++row) {
+                     while (at < rows_end && *at < row) ++at;
+                     offsets[row] = at - rows;
+                   }
+                 });
 }
 
 template <class Key, class Id>
@@ -88,7 +92,9 @@ class BucketSorter {
       ++cursors[bucket.keys[i] >> column_bits];
     }
     for (int pass = 0; pass < passes_ && count > 1; ++pass) {
-      const auto digit = [=](const Edge& edge) { return (edge.key & column_mask) >> (pass * digit_bits) & digit_mask; };
+      const auto digit = [=](const Edge& edge) {
+        return (edge.key & column_mask) >> (pass * digit_bits) & digit_mask;
+      };
       std::array<Id, 1 << kDigitBits> next;
       std::fill_n(next.begin(), digit_mask + 1, 0);
       for (int64_t i = 0; i < count; ++i) ++next[digit(from[i])];
@@ -100,7 +106,8 @@ class BucketSorter {
     for (int64_t i = count; i-- > 0;) to[--cursors[from[i].key >> column_bits]] = from[i];
     for (int64_t row = 0; row < bucket.rows; ++row) cursors[row] += bucket.first;
     for (int64_t i = 0; i < count; ++i) bucket.ids[i] = to[i].id;
-    for (int64_t i = 0; bucket.columns && i < count; ++i) bucket.columns[i] = static_cast<int32_t>(to[i].key & column_mask);
+    for (int64_t i = 0; bucket.columns && i < count; ++i)
+      bucket.columns[i] = static_cast<int32_t>(to[i].key & column_mask);
   }
 
  private:
@@ -136,7 +143,8 @@ void SortEdges(const kernel::BuildCsr& args, int row_bits, int column_bits) {
   const std::vector<int64_t> starts = Partition(
       edges, buckets, [=](int64_t i) { return rows[i] >> row_bits; },
       [=](int64_t i, int64_t position) {
-        keys[position] = (static_cast<Key>(rows[i]) & row_mask) << column_bits | static_cast<Key>(cols ? cols[i] : 0);
+        keys[position] = (static_cast<Key>(rows[i]) & row_mask) << column_bits |
+                         static_cast<Key>(cols ? cols[i] : 0);
         ids[position] = static_cast<Id>(i);
       });
 
@@ -148,8 +156,9 @@ void SortEdges(const kernel::BuildCsr& args, int row_bits, int column_bits) {
   ParallelFor(buckets, workers, [&](int64_t bucket, int worker) {
     const int64_t first = starts[bucket];
     const int64_t first_row = bucket << row_bits;
-    sorters[worker].Sort({keys + first, ids + first, columns ? columns + first : nullptr, first, starts[bucket + 1] - first,
-                          offsets + first_row, std::min(int64_t{1} << row_bits, csr.num_rows() - first_row)});
+    sorters[worker].Sort({keys + first, ids + first, columns ? columns + first : nullptr, first,
+                          starts[bucket + 1] - first, offsets + first_row,
+                          std::min(int64_t{1} << row_bits, csr.num_rows() - first_row)});
   });
   offsets[csr.num_rows()] = edges;
 }
@@ -164,7 +173,8 @@ void Run(const kernel::BuildCsr& args) {
   const int64_t buckets = std::clamp<int64_t>(args.csr.num_edges / kBucketEdges, 1, kMostBuckets);
   const int row_bits = std::max(BitsFor(args.csr.num_rows()) - BitsFor(buckets), 0);
   const int column_bits = args.cols ? BitsFor(args.csr.num_cols) : 0;
-  if (args.csr.num_edges > INT32_MAX || force_wide_ids) return SortEdges<uint64_t, int64_t>(args, row_bits, column_bits);
+  if (args.csr.num_edges > INT32_MAX || force_wide_ids)
+    return SortEdges<uint64_t, int64_t>(args, row_bits, column_bits);
   if (row_bits + column_bits > 32) return SortEdges<uint64_t, int32_t>(args, row_bits, column_bits);
   SortEdges<uint32_t, int32_t>(args, row_bits, column_bits);
 }

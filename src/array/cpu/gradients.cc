@@ -11,8 +11,8 @@ namespace {
 
 // Many rows may send to one source, so a task owns some columns of every row and adds in row order.
 template <class T>
-void RouteColumns(const kernel::RouteByArg& args, const Starts& starts, int64_t rows_begin, int64_t rows_end,
-                  int64_t begin, int64_t end) {
+void RouteColumns(const kernel::RouteByArg& args, const Starts& starts, int64_t rows_begin,
+                  int64_t rows_end, int64_t begin, int64_t end) {
   using A = Acc<T>;
   const int64_t width = args.broadcast.width;
   const int64_t edges = args.dst.size();
@@ -33,7 +33,9 @@ void RouteColumns(const kernel::RouteByArg& args, const Starts& starts, int64_t 
       const A grad = Widen(upstream[j]);
       const A w = paired ? element(args.w, edge, starts.rhs[j]) : 0;
       if (grad_x) grad_x[src[edge] * width + j] += ByFirst(args.op, grad, w);
-      if (grad_w) grad_w[edge * width + j] = BySecond(args.op, grad, paired ? element(args.x, src[edge], starts.lhs[j]) : 0, w);
+      if (grad_w)
+        grad_w[edge * width + j] =
+            BySecond(args.op, grad, paired ? element(args.x, src[edge], starts.lhs[j]) : 0, w);
     }
   }
 }
@@ -42,7 +44,7 @@ void RouteColumns(const kernel::RouteByArg& args, const Starts& starts, int64_t 
 
 template <>
 void Run(const kernel::RouteByArg& args) {
-  constexpr int64_t kLine = 16;            // Columns in a cache line, which tasks must not share.
+  constexpr int64_t kLine = 16;           // Columns in a cache line, which tasks must not share.
   constexpr int64_t kElements = 1 << 22;  // Between checks for Ctrl-C.
   const Starts starts(args.broadcast, false);
   const int64_t rows = args.grad.shape(0);
@@ -54,7 +56,8 @@ void Run(const kernel::RouteByArg& args) {
     for (int64_t row = 0; row < rows; row += step) {
       CheckInterrupt();
       ParallelFor((width + columns - 1) / columns, workers, [&](int64_t task, int) {
-        RouteColumns<T>(args, starts, row, std::min(rows, row + step), task * columns, std::min(width, (task + 1) * columns));
+        RouteColumns<T>(args, starts, row, std::min(rows, row + step), task * columns,
+                        std::min(width, (task + 1) * columns));
       });
     }
   });

@@ -22,13 +22,15 @@ void MoveRange(const kernel::MoveRows& args, int64_t bytes, int64_t begin, int64
   const Index* index = Data<Index>(args.index);
   const int64_t stride = args.in.strides()[0] * args.in.dtype().size();
   if (args.inverse) {
-    for (int64_t i = begin; i < end; ++i) std::memcpy(out + index[i] * bytes, in + i * stride, bytes);
+    for (int64_t i = begin; i < end; ++i)
+      std::memcpy(out + index[i] * bytes, in + i * stride, bytes);
     return;
   }
   for (int64_t i = begin; i < end; ++i) {
     if (kBytes == 0 && i + kAhead < end) {
       const char* later = in + index[i + kAhead] * stride;
-      for (int64_t at = 0; at < std::min<int64_t>(bytes, 512); at += 64) __builtin_prefetch(later + at);
+      for (int64_t at = 0; at < std::min<int64_t>(bytes, 512); at += 64)
+        __builtin_prefetch(later + at);
     }
     std::memcpy(out + i * bytes, in + index[i] * stride, bytes);
   }
@@ -106,7 +108,8 @@ void Run(const kernel::Sort& args) {
     int64_t* next_order = to_result ? Data<int64_t>(args.order) : spare_order.data();
     const uint64_t mask = (uint64_t{1} << digit) - 1;
     Partition(
-        size, int64_t{1} << digit, [=](int64_t i) { return (ids[i] - least) >> (pass * digit) & mask; },
+        size, int64_t{1} << digit,
+        [=](int64_t i) { return (ids[i] - least) >> (pass * digit) & mask; },
         [=](int64_t i, int64_t position) {
           next_ids[position] = ids[i];
           if (next_order) next_order[position] = order ? order[i] : i;

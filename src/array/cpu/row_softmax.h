@@ -1,4 +1,5 @@
-// Softmax over the rows of one span, whose scores lie in a buffer. Edge softmax and attention share it.
+// Softmax over the rows of one span, whose scores lie in a buffer. Edge softmax and attention share
+// it.
 #ifndef GRAPHRT_SRC_ARRAY_CPU_ROW_SOFTMAX_H_
 #define GRAPHRT_SRC_ARRAY_CPU_ROW_SOFTMAX_H_
 
@@ -31,11 +32,13 @@ class RowSoftmax {
     const int64_t width = width_;
     max_(RowReduce::InOrder(csr_, span, Buffered(scores, width), BufferSink(stats, 2 * width)));
     for (A* row = stats; row < stats + span.rows * 2 * width; row += 2 * width) {
-      for (int64_t j = 0; j < width; ++j) row[j] = row[j] == -std::numeric_limits<A>::infinity() ? 0 : row[j];
+      for (int64_t j = 0; j < width; ++j)
+        row[j] = row[j] == -std::numeric_limits<A>::infinity() ? 0 : row[j];
     }
     const Rows by_row = Buffered(stats, 2 * width, rows);
     Exponentiate(span.edges(), scores, by_row);
-    sum_(RowReduce::InOrder(csr_, span, Buffered(spare_.data(), width), BufferSink(stats + width, 2 * width)));
+    sum_(RowReduce::InOrder(csr_, span, Buffered(spare_.data(), width),
+                            BufferSink(stats + width, 2 * width)));
     for (A* row = stats + width; row < stats + span.rows * 2 * width; row += 2 * width) {
       for (int64_t j = 0; j < width; ++j) row[j] = row[j] == 0 ? 0 : 1 / row[j];
     }
@@ -55,10 +58,12 @@ class RowSoftmax {
       const auto greatest_of = [&](int64_t c) { return chunks[c * 2 * width + j]; };
       const auto share_of = [&](int64_t c) -> A& { return chunks[(c * 2 + 1) * width + j]; };
       A greatest = -std::numeric_limits<A>::infinity();
-      for (int64_t c = 0; c < count; ++c) greatest = share_of(c) == 0 ? greatest : std::max(greatest, greatest_of(c));
+      for (int64_t c = 0; c < count; ++c)
+        greatest = share_of(c) == 0 ? greatest : std::max(greatest, greatest_of(c));
       A sum = 0;
       for (int64_t c = 0; c < count; ++c) {
-        if (share_of(c) != 0) sum += share_of(c) = std::exp(greatest_of(c) - greatest) / share_of(c);
+        if (share_of(c) != 0)
+          sum += share_of(c) = std::exp(greatest_of(c) - greatest) / share_of(c);
       }
       total[j] = sum == 0 ? 0 : greatest;
       total[width + j] = sum == 0 ? 0 : 1 / sum;

@@ -21,13 +21,18 @@ void ByDestination(const kernel::Sddmm& args) {
   const RowStore store(dtype, width);
   ForEachSpan(
       csr, width * args.depth,
-      [&] { return std::pair(SpanIds(csr), Buffer<char>(PlanOf(csr).most_edges, width * AccumulatorOf(dtype).size())); },
+      [&] {
+        return std::pair(SpanIds(csr),
+                         Buffer<char>(PlanOf(csr).most_edges, width * AccumulatorOf(dtype).size()));
+      },
       [&](const auto& scratch, const Span& span) {
         const auto& [ids, buffer] = scratch;
         const auto rows_of = [&, &own = ids](const NDArray& a, Target on) {
-          return on == Target::kSrc ? Scattered(a, own.Columns(span)) : Grouped(a, span.first_row, own.Rows(span));
+          return on == Target::kSrc ? Scattered(a, own.Columns(span))
+                                    : Grouped(a, span.first_row, own.Rows(span));
         };
-        message(buffer.data(), rows_of(args.lhs, args.lhs_on), rows_of(args.rhs, args.rhs_on), span.edges());
+        message(buffer.data(), rows_of(args.lhs, args.lhs_on), rows_of(args.rhs, args.rhs_on),
+                span.edges());
         store(OnEdges(csr, args.out, ids.Edges(span)), buffer.data(), span.edges());
       });
 }
@@ -40,7 +45,10 @@ void ByTile(const Tiles& tiles, const kernel::Sddmm& args) {
   const RowStore store(args.out.dtype(), width);
   ForEachWithScratch(
       std::ssize(tiles.bands), csr.num_edges,
-      [&] { return std::pair(Buffer<int64_t>(3, kMaxSpan), Buffer<char>(kMaxSpan, width * AccumulatorOf(args.out.dtype()).size())); },
+      [&] {
+        return std::pair(Buffer<int64_t>(3, kMaxSpan),
+                         Buffer<char>(kMaxSpan, width * AccumulatorOf(args.out.dtype()).size()));
+      },
       [&](const auto& scratch, int64_t item) {
         const Band& band = tiles.bands[item];
         int64_t* src = scratch.first.data();
@@ -54,8 +62,11 @@ void ByTile(const Tiles& tiles, const kernel::Sddmm& args) {
           CopyEdgeIds(csr, first, segment.length, edges + count);
           count += segment.length;
           if (count < kChunkEdges && &segment != &band.UsedSegments().back()) continue;
-          const auto rows_of = [&](const NDArray& a, Target on) { return on == Target::kSrc ? Scattered(a, src) : Grouped(a, 0, dst); };
-          message(scratch.second.data(), rows_of(args.lhs, args.lhs_on), rows_of(args.rhs, args.rhs_on), count);
+          const auto rows_of = [&](const NDArray& a, Target on) {
+            return on == Target::kSrc ? Scattered(a, src) : Grouped(a, 0, dst);
+          };
+          message(scratch.second.data(), rows_of(args.lhs, args.lhs_on),
+                  rows_of(args.rhs, args.rhs_on), count);
           store(Scattered(args.out, edges), scratch.second.data(), std::exchange(count, 0));
         }
       });
@@ -67,19 +78,23 @@ void InEdgeOrder(const kernel::Sddmm& args) {
   const bool direct = dtype == AccumulatorOf(dtype);
   const int64_t width = args.broadcast.width;
   const int64_t edges = args.out.shape(0);
-  const int64_t batch = std::clamp<int64_t>(direct ? kMaxSpan : kBatchElements / width, 1, std::min(edges, kMaxSpan));
+  const int64_t batch =
+      std::clamp<int64_t>(direct ? kMaxSpan : kBatchElements / width, 1, std::min(edges, kMaxSpan));
   const Pairwise message = MessageOf(args);
   const RowStore store(dtype, width);
   ForEachWithScratch(
       (edges + batch - 1) / batch, batch * std::clamp<int64_t>(width * args.depth, 4, 1 << 20),
-      [&] { return std::pair(Buffer<int64_t>(2, batch), Buffer<float>(direct ? 0 : batch, width)); },
+      [&] {
+        return std::pair(Buffer<int64_t>(2, batch), Buffer<float>(direct ? 0 : batch, width));
+      },
       [&](const auto& scratch, int64_t item) {
         const int64_t first = item * batch;
         const int64_t count = std::min(batch, edges - first);
         const auto rows_of = [&](const NDArray& a, Target on, int64_t* ids) {
           if (!a) return Rows();
           if (on == Target::kEdge) return Nearby(a, first);
-          std::copy_n(Data<int32_t>(on == Target::kSrc ? args.coo.src : args.coo.dst) + first, count, ids);
+          std::copy_n(Data<int32_t>(on == Target::kSrc ? args.coo.src : args.coo.dst) + first,
+                      count, ids);
           return Scattered(a, ids);
         };
         const Rows out = Nearby(args.out, first);

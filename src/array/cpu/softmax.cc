@@ -53,7 +53,8 @@ class SoftmaxWorker {
     fetch_(grad, OnEdges(args_.csr, args_.grad, edges), {}, span.edges());
     if (!known) {
       for (int64_t i = 0; i < size; ++i) spare[i] = p[i] * grad[i];
-      sum_(RowReduce::InOrder(args_.csr, span, Buffered(spare, width_), {totals.base, totals.stride, true}));
+      sum_(RowReduce::InOrder(args_.csr, span, Buffered(spare, width_),
+                              {totals.base, totals.stride, true}));
     }
     subtract_(spare, Buffered(grad, width_), totals, span.edges());
     for (int64_t i = 0; i < size; ++i) p[i] *= spare[i];
@@ -76,7 +77,9 @@ void Softmax(const kernel::Softmax& args) {
   const int64_t width = RowWidth(args.in);
   const Buffer<A> chunks(PlanOf(args.csr).chunks, 2 * width);
   const auto make = [&] { return SoftmaxWorker<A>(args); };
-  const auto totals_of = [&](const Span& span) { return span.is_chunk() ? &chunks[span.chunk * 2 * width] : nullptr; };
+  const auto totals_of = [&](const Span& span) {
+    return span.is_chunk() ? &chunks[span.chunk * 2 * width] : nullptr;
+  };
   ForEachSpan(args.csr, 4 * width, make, [&](const SoftmaxWorker<A>& worker, const Span& span) {
     worker.Visit(span, totals_of(span), span.is_chunk());
   });

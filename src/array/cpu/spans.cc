@@ -17,13 +17,16 @@ SpanPlan MakePlan(const Csr& csr) {
     if (length(row) > kChunkEdges) {
       plan.hubs.push_back({row, plan.chunks, (length(row) - 1) / kChunkEdges + 1, length(row)});
       for (int64_t edge = offsets[row]; edge < offsets[row + 1]; edge += kChunkEdges) {
-        plan.spans.push_back({row, 1, {edge, std::min(edge + kChunkEdges, offsets[row + 1])}, plan.chunks++});
+        plan.spans.push_back(
+            {row, 1, {edge, std::min(edge + kChunkEdges, offsets[row + 1])}, plan.chunks++});
       }
       ++row;
       continue;
     }
     // A row costs about as much as an edge, since its result has to be stored.
-    while (row < rows && length(row) <= kChunkEdges && offsets[row] - offsets[first] + row - first < kChunkEdges) ++row;
+    while (row < rows && length(row) <= kChunkEdges &&
+           offsets[row] - offsets[first] + row - first < kChunkEdges)
+      ++row;
     plan.spans.push_back({first, row - first, {offsets[first], offsets[row]}});
   }
   for (const Span& span : plan.spans) {
@@ -47,7 +50,8 @@ const int64_t* SpanIds::Rows(const Span& span) const {
   const int64_t edges = span.edges();
   // Marking where rows start and summing the marks has no branch that depends on a row's length.
   std::fill_n(rows, edges, 0);
-  for (int64_t row = 1; row < span.rows && offsets[row] < span.bounds[1]; ++row) ++rows[offsets[row] - offsets[0]];
+  for (int64_t row = 1; row < span.rows && offsets[row] < span.bounds[1]; ++row)
+    ++rows[offsets[row] - offsets[0]];
   std::partial_sum(rows, rows + edges, rows);
   return rows;
 }

@@ -94,7 +94,8 @@ void ForEachWithScratch(int64_t count, int64_t work, const Make& make, const Bod
   ParallelFor((count + step - 1) / step, workers, [&](int64_t task, int worker) {
     auto& own = scratch[worker];
     if (!own) own.emplace(make());
-    for (int64_t item = task * step; item < std::min(count, (task + 1) * step); ++item) body(*own, item);
+    for (int64_t item = task * step; item < std::min(count, (task + 1) * step); ++item)
+      body(*own, item);
   });
 }
 

@@ -28,8 +28,10 @@ void ReduceCopies(const kernel::Spmm& args, const RowResults& results) {
   ForEachSpan(
       args.csr, args.broadcast.width, [] { return 0; },
       [&](int /*scratch*/, const Span& span) {
-        simd::ReduceJob job = args.x ? RowReduce::ByColumn(args.csr, span, args.x, results.For(span))
-                                     : RowReduce::ByEdge(args.csr, span, args.w, WeightsInOrder(args), results.For(span));
+        simd::ReduceJob job = args.x
+                                  ? RowReduce::ByColumn(args.csr, span, args.x, results.For(span))
+                                  : RowReduce::ByEdge(args.csr, span, args.w, WeightsInOrder(args),
+                                                      results.For(span));
         job.mean = args.reduce == Reducer::kMean && !span.is_chunk();
         reduce(job);
       });
@@ -50,20 +52,26 @@ void ReduceWeighted(const kernel::Spmm& args, int64_t heads, const RowResults& r
   if (in_a_run && dtype == wide) {
     return ForEachSpan(
         csr, args.broadcast.width, [] { return 0; },
-        [&](int /*scratch*/, const Span& span) { sum(span, Nearby(args.w, span.first_edge()).base); });
+        [&](int /*scratch*/, const Span& span) {
+          sum(span, Nearby(args.w, span.first_edge()).base);
+        });
   }
   const Pairwise fetch = Pairwise::Copy(dtype, heads);
   ForEachSpan(
       csr, args.broadcast.width,
-      [&] { return std::pair(SpanIds(csr), Buffer<char>(PlanOf(csr).most_edges, heads * wide.size())); },
+      [&] {
+        return std::pair(SpanIds(csr), Buffer<char>(PlanOf(csr).most_edges, heads * wide.size()));
+      },
       [&](const auto& scratch, const Span& span) {
         char* weights = scratch.second.data();
         if (WeightsInOrder(args) && !in_a_run) {
-          fetch(weights, Nearby(args.w, span.edges() > 0 ? span.first_edge() : 0), {}, span.edges());
+          fetch(weights, Nearby(args.w, span.edges() > 0 ? span.first_edge() : 0), {},
+                span.edges());
         } else if (!in_a_run) {
           fetch(weights, Scattered(args.w, scratch.first.Edges(span)), {}, span.edges());
         } else if (span.edges() > 0) {
-          Pairwise::Copy(dtype, span.edges() * heads)(weights, Nearby(args.w, span.first_edge()), {}, 1);
+          Pairwise::Copy(dtype, span.edges() * heads)(weights, Nearby(args.w, span.first_edge()),
+                                                      {}, 1);
         }
         sum(span, weights);
       });
@@ -79,7 +87,9 @@ class AnyMessage {
         batch_(std::clamp<int64_t>(kBatchBytes / sizeof(A) / width_, 1, kMaxSpan)),
         ids_(args.csr),
         message_(Pairwise::Combine(args.out.dtype(), args.op, args.broadcast)),
-        fold_(DispatchIsa([&](auto isa) { return simd::SelectFold<isa()>(DTypeOf<A>(), args.reduce, static_cast<bool>(args.arg)); })),
+        fold_(DispatchIsa([&](auto isa) {
+          return simd::SelectFold<isa()>(DTypeOf<A>(), args.reduce, static_cast<bool>(args.arg));
+        })),
         store_(args.out.dtype(), width_),
         messages_(batch_, width_),
         acc_(width_),
@@ -89,7 +99,9 @@ class AnyMessage {
     const int64_t* edges = ids_.Edges(span);
     Rows lhs;
     Rows rhs;
-    if (args_.w) rhs = WeightsInOrder(args_) ? Nearby(args_.w, span.edges() > 0 ? span.first_edge() : 0) : Scattered(args_.w, edges);
+    if (args_.w)
+      rhs = WeightsInOrder(args_) ? Nearby(args_.w, span.edges() > 0 ? span.first_edge() : 0)
+                                  : Scattered(args_.w, edges);
     lhs = args_.x ? Scattered(args_.x, ids_.Columns(span)) : rhs;
 
     const int64_t* offsets = span.Offsets(args_.csr);
@@ -104,7 +116,8 @@ class AnyMessage {
           batch_end = std::min(edge + batch_, span.edges());
           message_(messages_.data(), lhs, rhs, batch_end - edge, edge, span.edges());
         }
-        fold_(acc_.data(), positions_.data(), &messages_[(edge - batch_begin) * width_], static_cast<int32_t>(edge - begin),
+        fold_(acc_.data(), positions_.data(), &messages_[(edge - batch_begin) * width_],
+              static_cast<int32_t>(edge - begin),
               static_cast<int32_t>(std::min(end, batch_end) - edge), width_);
       }
       FinishRow(span, row, edges + begin, end - begin);
@@ -129,7 +142,8 @@ class AnyMessage {
     }
     if (int64_t* arg = results_.ArgsFor(span)) {
       const int32_t* positions = positions_.data();
-      for (int64_t j = 0; j < width; ++j) arg[row * width + j] = count > 0 ? edges[positions[j]] : -1;
+      for (int64_t j = 0; j < width; ++j)
+        arg[row * width + j] = count > 0 ? edges[positions[j]] : -1;
     }
   }
 
@@ -154,7 +168,8 @@ void Run(const kernel::Spmm& args) {
   const bool narrow_ids = args.x || WeightsInOrder(args) || args.csr.edge_ids.dtype() == kInt32;
   const bool copies = args.op == MessageOp::kCopy && !args.arg;
   const std::optional<int64_t> heads = HeadsOf(args);
-  const int64_t tiled_bytes = args.x && (copies || heads == 1) ? args.broadcast.width * args.x.dtype().size() : 0;
+  const int64_t tiled_bytes =
+      args.x && (copies || heads == 1) ? args.broadcast.width * args.x.dtype().size() : 0;
   if (const Tiles* tiles = TilesFor(args.csr, tiled_bytes)) {
     TiledSpmm(*tiles, args, results);
   } else if (copies && narrow_ids) {

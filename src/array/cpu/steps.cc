@@ -8,7 +8,8 @@ namespace graphrt::cpu {
 Rows Scattered(const NDArray& a, const int64_t* index) {
   // Past this the processor sees a stream, and fetches ahead by itself.
   constexpr int64_t kMostPrefetch = 1024;
-  return {Data<char>(a), RowStrideBytes(a), index, std::min(RowWidth(a) * a.dtype().size(), kMostPrefetch)};
+  return {Data<char>(a), RowStrideBytes(a), index,
+          std::min(RowWidth(a) * a.dtype().size(), kMostPrefetch)};
 }
 
 Rows Nearby(const NDArray& a, int64_t first, const int64_t* index) {
@@ -31,38 +32,46 @@ Starts::Starts(const Broadcast& broadcast, bool whole_runs) : lhs{0}, rhs{0} {
 
 Pairwise Pairwise::Combine(DType dtype, MessageOp op, const Broadcast& broadcast) {
   const Broadcast::Axis inner = broadcast.axes.back();
-  const auto kernel = DispatchIsa(
-      [&](auto isa) { return simd::SelectCombine<isa()>(dtype, op, inner.lhs == 0, inner.rhs == 0, inner.extent); });
+  const auto kernel = DispatchIsa([&](auto isa) {
+    return simd::SelectCombine<isa()>(dtype, op, inner.lhs == 0, inner.rhs == 0, inner.extent);
+  });
   return {kernel, Starts(broadcast, true), inner.extent};
 }
 
-Pairwise Pairwise::Dot(DType dtype, const Broadcast& broadcast, int64_t depth, const NDArray& attn, double slope) {
-  const auto kernel = DispatchIsa([&](auto isa) { return simd::SelectDot<isa()>(dtype, static_cast<bool>(attn), depth); });
+Pairwise Pairwise::Dot(DType dtype, const Broadcast& broadcast, int64_t depth, const NDArray& attn,
+                       double slope) {
+  const auto kernel = DispatchIsa(
+      [&](auto isa) { return simd::SelectDot<isa()>(dtype, static_cast<bool>(attn), depth); });
   Pairwise dot(kernel, Starts(broadcast, false), depth);
   dot.attn_ = Data<void>(attn);
   dot.slope_ = slope;
   return dot;
 }
 
-void Pairwise::operator()(void* out, Rows lhs, Rows rhs, int64_t count, int64_t first, int64_t readable) const {
+void Pairwise::operator()(void* out, Rows lhs, Rows rhs, int64_t count, int64_t first,
+                          int64_t readable) const {
   if (count == 0) return;
   lhs.index += first;
   if (rhs.index) rhs.index += first;
-  kernel_({lhs, rhs, count, std::max(count, readable - first), std::ssize(starts_.lhs), starts_.lhs.data(),
-           starts_.rhs.data(), length_, out, attn_, slope_});
+  kernel_({lhs, rhs, count, std::max(count, readable - first), std::ssize(starts_.lhs),
+           starts_.lhs.data(), starts_.rhs.data(), length_, out, attn_, slope_});
 }
 
 RowStore::RowStore(DType dtype, int64_t width)
-    : kernel_(DispatchIsa([&](auto isa) { return simd::SelectStore<isa()>(dtype, width); })), width_(width) {}
+    : kernel_(DispatchIsa([&](auto isa) { return simd::SelectStore<isa()>(dtype, width); })),
+      width_(width) {}
 
 RowReduce::RowReduce(DType dtype, ReduceMode mode, int64_t heads, int64_t depth) : heads_(heads) {
   if (mode == ReduceMode::kPerHead && heads == 1) mode = ReduceMode::kWeighted;
   for (int64_t i = 0, count = depth > 0 ? 1 : 0; i < count; ++i) {
-    count = DispatchIsa([&](auto isa) { return simd::PlanReduce<isa()>(dtype, mode, heads, depth, i, blocks_.emplace_back()); });
+    count = DispatchIsa([&](auto isa) {
+      return simd::PlanReduce<isa()>(dtype, mode, heads, depth, i, blocks_.emplace_back());
+    });
   }
 }
 
-simd::ReduceJob RowReduce::InOrder(const Csr& csr, const Span& span, const Rows& buffer, Sink sink) {
+simd::ReduceJob RowReduce::InOrder(const Csr& csr, const Span& span, const Rows& buffer,
+                                   Sink sink) {
   return {.offsets = span.Offsets(csr),
           .rows = span.rows,
           .indices = Iota<int32_t>(),
@@ -81,8 +90,10 @@ simd::ReduceJob RowReduce::ByColumn(const Csr& csr, const Span& span, const NDAr
   return job;
 }
 
-simd::ReduceJob RowReduce::ByEdge(const Csr& csr, const Span& span, const NDArray& w, bool in_order, Sink sink) {
-  if (in_order) return InOrder(csr, span, Nearby(w, span.edges() > 0 ? span.first_edge() : 0), sink);
+simd::ReduceJob RowReduce::ByEdge(const Csr& csr, const Span& span, const NDArray& w, bool in_order,
+                                  Sink sink) {
+  if (in_order)
+    return InOrder(csr, span, Nearby(w, span.edges() > 0 ? span.first_edge() : 0), sink);
   simd::ReduceJob job = InOrder(csr, span, Nearby(w, 0), sink);
   job.indices = Data<int32_t>(csr.edge_ids) + span.first_edge();
   job.readable = csr.num_edges - span.first_edge();
@@ -113,7 +124,8 @@ Sink RowResults::For(const Span& span) const {
 
 int64_t* RowResults::ArgsFor(const Span& span) const {
   if (!arg_) return nullptr;
-  return span.is_chunk() ? &chunk_args_[span.chunk * width_] : Data<int64_t>(arg_) + span.first_row * width_;
+  return span.is_chunk() ? &chunk_args_[span.chunk * width_]
+                         : Data<int64_t>(arg_) + span.first_row * width_;
 }
 
 void RowResults::Finish() const {
@@ -131,7 +143,9 @@ void RowResults::Finish() const {
         }
         for (int64_t j = 0; j < width; ++j) {
           const A value = total[at + j];
-          if (!(reduce_ == Reducer::kMax ? Beats<true>(value, total[j]) : Beats<false>(value, total[j]))) continue;
+          if (!(reduce_ == Reducer::kMax ? Beats<true>(value, total[j])
+                                         : Beats<false>(value, total[j])))
+            continue;
           total[j] = value;
           if (args) args[j] = args[at + j];
         }

@@ -39,7 +39,8 @@ inline Rows Grouped(const NDArray& a, int64_t first, const int64_t* index) {
 // Rows of a buffer.
 template <class A>
 Rows Buffered(const A* data, int64_t width, const int64_t* index = Iota<int64_t>()) {
-  return {reinterpret_cast<char*>(const_cast<A*>(data)), width * static_cast<int64_t>(sizeof(A)), index};
+  return {reinterpret_cast<char*>(const_cast<A*>(data)), width * static_cast<int64_t>(sizeof(A)),
+          index};
 }
 
 // The rows of an edge array that belong to a span. `edges` is from SpanIds.
@@ -59,16 +60,21 @@ struct Starts {
 class Pairwise {
  public:
   static Pairwise Combine(DType dtype, MessageOp op, const Broadcast& broadcast);
-  static Pairwise Copy(DType dtype, int64_t width) { return Combine(dtype, MessageOp::kCopy, Broadcast::Flat(width)); }
+  static Pairwise Copy(DType dtype, int64_t width) {
+    return Combine(dtype, MessageOp::kCopy, Broadcast::Flat(width));
+  }
 
   // With `attn`, contiguous: attn . leaky_relu(lhs + rhs).
-  static Pairwise Dot(DType dtype, const Broadcast& broadcast, int64_t depth, const NDArray& attn = {}, double slope = 0);
+  static Pairwise Dot(DType dtype, const Broadcast& broadcast, int64_t depth,
+                      const NDArray& attn = {}, double slope = 0);
 
   // Edges [first, first + count) of the indices, which have `readable` entries.
-  void operator()(void* out, Rows lhs, Rows rhs, int64_t count, int64_t first = 0, int64_t readable = 0) const;
+  void operator()(void* out, Rows lhs, Rows rhs, int64_t count, int64_t first = 0,
+                  int64_t readable = 0) const;
 
  private:
-  Pairwise(simd::PairKernel kernel, Starts starts, int64_t length) : kernel_(kernel), starts_(std::move(starts)), length_(length) {}
+  Pairwise(simd::PairKernel kernel, Starts starts, int64_t length)
+      : kernel_(kernel), starts_(std::move(starts)), length_(length) {}
 
   simd::PairKernel kernel_;
   Starts starts_;
@@ -80,7 +86,9 @@ class Pairwise {
 class RowStore {
  public:
   RowStore(DType dtype, int64_t width);
-  void operator()(const Rows& to, const void* buffer, int64_t count) const { kernel_(to, buffer, count, width_); }
+  void operator()(const Rows& to, const void* buffer, int64_t count) const {
+    kernel_(to, buffer, count, width_);
+  }
 
  private:
   simd::StoreKernel kernel_;
@@ -107,7 +115,8 @@ class RowReduce {
   // These three make a job, to which the caller may add weights. Its rows come from `x` by column,
   // from `w` by edge id (which must be int32 or absent), or from a buffer in the span's order.
   static simd::ReduceJob ByColumn(const Csr& csr, const Span& span, const NDArray& x, Sink sink);
-  static simd::ReduceJob ByEdge(const Csr& csr, const Span& span, const NDArray& w, bool in_order, Sink sink);
+  static simd::ReduceJob ByEdge(const Csr& csr, const Span& span, const NDArray& w, bool in_order,
+                                Sink sink);
   static simd::ReduceJob InOrder(const Csr& csr, const Span& span, const Rows& buffer, Sink sink);
 
   void operator()(simd::ReduceJob job, const void* weights = nullptr) const;

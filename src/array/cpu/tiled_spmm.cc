@@ -29,7 +29,8 @@ class Slices {
         size_(args.x.dtype().size()),
         width_(simd::kSliceBytes / size_),
         kernels_(DispatchIsa([&](auto isa) {
-          return simd::SelectTileKernels<isa()>(args.x.dtype(), args.w ? ReduceMode::kWeighted : ModeOf(args.reduce));
+          return simd::SelectTileKernels<isa()>(
+              args.x.dtype(), args.w ? ReduceMode::kWeighted : ModeOf(args.reduce));
         })),
         store_(args.x.dtype(), width_),
         store_wide_(DTypeOf<A>(), width_),
@@ -40,10 +41,12 @@ class Slices {
     const int workers = WorkersFor(args_.csr.num_edges * width_);
     const Buffer<A> acc(workers * tiles_.most_rows, width_);
     for (int64_t next = 0; next < args_.broadcast.width; next += width_) {
-      const int64_t first = std::min(next, args_.broadcast.width - width_);  // The last one overlaps.
+      const int64_t first =
+          std::min(next, args_.broadcast.width - width_);  // The last one overlaps.
       ParallelRanges(args_.csr.num_cols, width_, [&](int64_t begin, int64_t end) {
         const Rows rows = Nearby(args_.x, begin);
-        kernels_.pack(&packed_[begin * simd::kSliceBytes], rows.base + first * size_, rows.stride, end - begin);
+        kernels_.pack(&packed_[begin * simd::kSliceBytes], rows.base + first * size_, rows.stride,
+                      end - begin);
       });
       ParallelFor(std::ssize(tiles_.bands), workers, [&](int64_t band, int worker) {
         A* own = &acc[worker * tiles_.most_rows * width_];
@@ -61,9 +64,13 @@ class Slices {
     std::fill_n(acc, band.rows.size() * width_, start);
     int64_t edge = band.first_edge();
     for (size_t tile = 0; tile + 1 < band.tile_starts.size(); ++tile) {
-      const char* weights = weights_ ? Data<char>(weights_) + (args_.stored ? edge : band.first_edge()) * size_ : nullptr;
-      edge += kernels_.reduce({&band.segments[band.tile_starts[tile]], band.tile_starts[tile + 1] - band.tile_starts[tile],
-                               &tiles_.columns[edge], &packed_[tile * simd::kTileColumns * simd::kSliceBytes], weights,
+      const char* weights =
+          weights_ ? Data<char>(weights_) + (args_.stored ? edge : band.first_edge()) * size_
+                   : nullptr;
+      edge += kernels_.reduce({&band.segments[band.tile_starts[tile]],
+                               band.tile_starts[tile + 1] - band.tile_starts[tile],
+                               &tiles_.columns[edge],
+                               &packed_[tile * simd::kTileColumns * simd::kSliceBytes], weights,
                                args_.stored != nullptr, acc});
     }
   }
@@ -71,7 +78,8 @@ class Slices {
   void StoreBand(const Band& band, A* acc, int64_t first) const {
     for (const Span& span : band.spans) {
       const int64_t* offsets = span.Offsets(args_.csr);
-      for (int64_t row = 0; args_.reduce != Reducer::kSum && !span.is_chunk() && row < span.rows; ++row) {
+      for (int64_t row = 0; args_.reduce != Reducer::kSum && !span.is_chunk() && row < span.rows;
+           ++row) {
         const int64_t count = offsets[row + 1] - offsets[row];
         A* values = acc + row * width_;
         if (count == 0) std::fill_n(values, width_, 0);

@@ -25,15 +25,18 @@ bool Pays(const Csr& csr, int64_t row_bytes) {
   // Features that fit in a core's share of the last cache are not worth packing.
   constexpr int64_t kCachedBytes = 8 << 20;
   return csr.num_cols > kCachedBytes / row_bytes &&
-         csr.num_edges >= kEdgesPerSegment * std::max(csr.num_rows() * TileCount(csr), csr.num_cols);
+         csr.num_edges >=
+             kEdgesPerSegment * std::max(csr.num_rows() * TileCount(csr), csr.num_cols);
 }
 
-// A band reads every tile once, so it needs many edges for each column; but threads need many bands.
+// A band reads every tile once, so it needs many edges for each column; but threads need many
+// bands.
 std::vector<Band> CutBands(const Csr& csr) {
   constexpr int64_t kMostRows = 8192;  // Their accumulators are about as large as a tile.
   constexpr int64_t kMostEdges = 1 << 24;
   const int64_t share = csr.num_edges / (int64_t{16} * GetNumThreads());
-  const int64_t edges = std::min(std::clamp(share, 4 * csr.num_cols, 16 * csr.num_cols), kMostEdges);
+  const int64_t edges =
+      std::min(std::clamp(share, 4 * csr.num_cols, 16 * csr.num_cols), kMostEdges);
   const std::vector<Span>& spans = PlanOf(csr).spans;
   std::vector<Band> bands;
   for (auto span = spans.begin(); span != spans.end();) {
@@ -41,7 +44,8 @@ std::vector<Band> CutBands(const Csr& csr) {
     int64_t rows = 0;
     do {
       rows += span++->rows;
-    } while (span != spans.end() && rows < kMostRows && span->first_edge() - first->first_edge() < edges);
+    } while (span != spans.end() && rows < kMostRows &&
+             span->first_edge() - first->first_edge() < edges);
     bands.emplace_back().spans = {first, span};
   }
   return bands;
@@ -58,7 +62,8 @@ void FillBand(const Csr& csr, Band& band, uint16_t* columns) {
       for (const int32_t* edge = indices + (offsets[row] - band.first_edge()); edge < end;) {
         const int64_t tile = *edge / kTileColumns;
         const int32_t* stop = std::lower_bound(edge, end, (tile + 1) * kTileColumns);
-        by_row.push_back({static_cast<uint32_t>(edge - indices), static_cast<uint16_t>(band.rows.size()),
+        by_row.push_back({static_cast<uint32_t>(edge - indices),
+                          static_cast<uint16_t>(band.rows.size()),
                           static_cast<uint16_t>(stop - edge)});
         ++band.tile_starts[tile + 1];
         edge = stop;
@@ -69,10 +74,12 @@ void FillBand(const Csr& csr, Band& band, uint16_t* columns) {
   std::partial_sum(band.tile_starts.begin(), band.tile_starts.end(), band.tile_starts.begin());
   std::vector<int64_t> next = band.tile_starts;
   band.segments.resize(by_row.size() + simd::kTileLookahead);
-  for (const simd::Segment& segment : by_row) band.segments[next[indices[segment.start] / kTileColumns]++] = segment;
+  for (const simd::Segment& segment : by_row)
+    band.segments[next[indices[segment.start] / kTileColumns]++] = segment;
   for (const simd::Segment& segment : band.UsedSegments()) {
-    columns = std::transform(indices + segment.start, indices + segment.start + segment.length, columns,
-                             [](uint32_t column) { return static_cast<uint16_t>(column % kTileColumns); });
+    columns = std::transform(
+        indices + segment.start, indices + segment.start + segment.length, columns,
+        [](uint32_t column) { return static_cast<uint16_t>(column % kTileColumns); });
   }
 }
 
@@ -82,7 +89,8 @@ Tiles BuildTiles(const Csr& csr) {
   ParallelFor(std::ssize(tiles.bands), WorkersFor(csr.num_edges), [&](int64_t i, int) {
     FillBand(csr, tiles.bands[i], &tiles.columns[tiles.bands[i].first_edge()]);
   });
-  for (const Band& band : tiles.bands) tiles.most_rows = std::max(tiles.most_rows, std::ssize(band.rows));
+  for (const Band& band : tiles.bands)
+    tiles.most_rows = std::max(tiles.most_rows, std::ssize(band.rows));
   return tiles;
 }
 
@@ -119,7 +127,8 @@ void Run(const kernel::Prepare& args) {
   constexpr int64_t kUsualRowBytes = 512;  // The features are not known yet.
   PlanOf(args.csr);
   const Tiles* tiles = TilesFor(args.csr, kUsualRowBytes, true);
-  if (tiles && args.stored.rows && RowWidth(args.stored.rows) == 1) PackedWeights(*tiles, args.stored);
+  if (tiles && args.stored.rows && RowWidth(args.stored.rows) == 1)
+    PackedWeights(*tiles, args.stored);
 }
 
 GRT_REGISTER("testing.force_tiling(mode)", [](const Value& mode) {

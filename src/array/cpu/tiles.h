@@ -1,4 +1,5 @@
-// A second order in which to visit a Csr's edges, for graphs dense enough to reuse what they gather.
+// A second order in which to visit a Csr's edges, for graphs dense enough to reuse what they
+// gather.
 //
 // Columns are cut into tiles, and rows into bands. A band's edges are visited tile by tile, so that
 // the tile's features stay in cache while every row of the band reads them. A row's edges are still
@@ -27,7 +28,9 @@ struct Band {
   std::vector<int64_t> tile_starts;     // Into `segments`, and the end.
 
   int64_t first_edge() const { return spans.front().first_edge(); }
-  std::span<const simd::Segment> UsedSegments() const { return {segments.data(), segments.data() + tile_starts.back()}; }
+  std::span<const simd::Segment> UsedSegments() const {
+    return {segments.data(), segments.data() + tile_starts.back()};
+  }
 };
 
 struct Tiles {

@@ -6,6 +6,10 @@
 #include <cstdlib>
 #include <vector>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace graphrt::cpu {
 namespace {
 
@@ -86,6 +90,27 @@ void WalkAll(const std::vector<Axis>& axes, const ElementRun& start,
   ParallelRanges(size, 1, [&](int64_t begin, int64_t end) { Walk(axes, start, begin, end, body); });
 }
 
+// Writes past the cache, which spares reading the lines that are about to be overwritten.
+void StreamBytes(char* to, const char* from, int64_t bytes) {
+  int64_t done = 0;
+#ifdef __SSE2__
+  constexpr int64_t kLine = 64;
+  constexpr int64_t kLeastBytes = 4096;  // Enough to be worth the fence.
+  if (bytes >= kLeastBytes) {
+    done = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kLine);
+    std::memcpy(to, from, done);
+    for (; done + kLine <= bytes; done += kLine) {
+      for (int64_t at = done; at < done + kLine; at += sizeof(__m128i)) {
+        _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+      }
+    }
+    _mm_sfence();
+  }
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
+}
+
 template <size_t kBytes>
 void CopyRun(const ElementRun& run) {
   using Item = std::array<char, kBytes>;
@@ -138,8 +163,14 @@ void ForEachRun(std::initializer_list<const DLTensor*> operands,
 
 void CopyElements(const DLTensor& to, const DLTensor& from) {
   const int64_t bytes = DType(to.dtype).size();
-  const auto copy = [&](const std::function<void(const ElementRun&)>& body) {
-    ForEachRun({&to, &from}, body);
+  constexpr int64_t kBeyondCache = 32 << 20;
+  int64_t total = bytes;
+  for (int i = 0; i < to.ndim; ++i) total *= to.shape[i];
+  const auto copy = [&](const auto& body) {
+    ForEachRun({&to, &from}, [&](const ElementRun& run) {
+      if (total < kBeyondCache || run.step[0] != bytes || run.step[1] != bytes) return body(run);
+      StreamBytes(run.data[0], run.data[1], run.count * bytes);
+    });
   };
   switch (bytes) {
     case 1:

@@ -60,9 +60,13 @@ TEST(Lazy, BuildsOnceAndAgainOnlyAfterAFailure) {
     EXPECT_EQ(lazy.Get([&] {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
       return ++builds;
-    }), 1);
+    }),
+              1);
   };
-  { const std::array<std::jthread, 3> threads{std::jthread(use), std::jthread(use), std::jthread(use)}; }
+  {
+    const std::array<std::jthread, 3> threads{std::jthread(use), std::jthread(use),
+                                              std::jthread(use)};
+  }
   EXPECT_EQ(builds, 1);
 }
 
@@ -93,8 +97,10 @@ TEST(Layout, OverlapTestsNeverMissASharedElement) {
     std::array<int64_t, 2> strides{code / 9 % 9 - 2, code / 81 % 4 - 1};
     const int first = 50 + code / 324;
     touched.assign(200, 0);
-    for (int i = 0; i < shape[0] * shape[1]; ++i) ++touched[first + i / shape[1] * strides[0] + i % shape[1] * strides[1]];
-    return base.View({base.data<int32_t>() + first, kCpu, 2, kInt32, shape.data(), strides.data(), 0});
+    for (int i = 0; i < shape[0] * shape[1]; ++i)
+      ++touched[first + i / shape[1] * strides[0] + i % shape[1] * strides[1]];
+    return base.View(
+        {base.data<int32_t>() + first, kCpu, 2, kInt32, shape.data(), strides.data(), 0});
   };
   std::vector<int> in_a;
   std::vector<int> in_b;

@@ -83,7 +83,8 @@ void Amax(const AmaxJob& job) {
 template <>
 AmaxKernel SelectAmax<kIsa>(DType dtype) {
   AmaxKernel kernel = Amax<uint8_t>;  // For bool.
-  IntegerTypes::With<Float16, BFloat16, float, double>::ForMatch(dtype, [&]<class T>(Tag<T>) { kernel = Amax<T>; });
+  IntegerTypes::With<Float16, BFloat16, float, double>::ForMatch(
+      dtype, [&]<class T>(Tag<T>) { kernel = Amax<T>; });
   return kernel;
 }
 

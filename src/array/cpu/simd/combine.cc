@@ -15,11 +15,14 @@ void Combine(const PairJob& given) {
   auto* out = static_cast<Acc<T>*>(job.out);
   for (int64_t edge = 0; edge < job.count; ++edge) {
     const int64_t later = Min(edge + kAhead, job.readable - 1);
-    if (job.lhs.prefetch && !job.lhs.repeats) Prefetch(job.lhs.base + job.lhs.index[later] * job.lhs.stride, job.lhs.prefetch);
-    const auto* lhs_row = reinterpret_cast<const T*>(job.lhs.base + job.lhs.index[edge] * job.lhs.stride);
+    if (job.lhs.prefetch && !job.lhs.repeats)
+      Prefetch(job.lhs.base + job.lhs.index[later] * job.lhs.stride, job.lhs.prefetch);
+    const auto* lhs_row =
+        reinterpret_cast<const T*>(job.lhs.base + job.lhs.index[edge] * job.lhs.stride);
     const T* rhs_row = lhs_row;
     if constexpr (kOp != MessageOp::kCopy) {
-      if (job.rhs.prefetch && !job.rhs.repeats) Prefetch(job.rhs.base + job.rhs.index[later] * job.rhs.stride, job.rhs.prefetch);
+      if (job.rhs.prefetch && !job.rhs.repeats)
+        Prefetch(job.rhs.base + job.rhs.index[later] * job.rhs.stride, job.rhs.prefetch);
       rhs_row = reinterpret_cast<const T*>(job.rhs.base + job.rhs.index[edge] * job.rhs.stride);
     }
     const auto combine = [&](const T* lhs, const T* rhs) {
@@ -35,7 +38,8 @@ void Combine(const PairJob& given) {
     };
     combine(lhs_row, rhs_row);
     if constexpr (kOp != MessageOp::kCopy) {
-      for (int64_t run = 1; run < job.runs; ++run) combine(lhs_row + job.lhs_start[run], rhs_row + job.rhs_start[run]);
+      for (int64_t run = 1; run < job.runs; ++run)
+        combine(lhs_row + job.lhs_start[run], rhs_row + job.rhs_start[run]);
     }
   }
 }
@@ -45,7 +49,8 @@ void StoreRows(const Rows& given, const void* buffer, int64_t count, int64_t wid
   const Rows to = given;
   const auto* from = static_cast<const Acc<T>*>(buffer);
   for (int64_t edge = 0; edge < count; ++edge, from += width) {
-    if (to.prefetch) Prefetch(to.base + to.index[Min(edge + kAhead, count - 1)] * to.stride, to.prefetch);
+    if (to.prefetch)
+      Prefetch(to.base + to.index[Min(edge + kAhead, count - 1)] * to.stride, to.prefetch);
     auto* row = reinterpret_cast<T*>(to.base + to.index[edge] * to.stride);
 #pragma GCC unroll 1
     for (int64_t i = 0; i < width - kL; i += kL) Store(row + i, Load<kL>(from + i));
@@ -54,7 +59,8 @@ void StoreRows(const Rows& given, const void* buffer, int64_t count, int64_t wid
 }
 
 template <class A, Reducer kReduce, bool kPosition>
-void Fold(void* state, int32_t* __restrict position, const void* buffer, int32_t done, int32_t count, int64_t width) {
+void Fold(void* state, int32_t* __restrict position, const void* buffer, int32_t done,
+          int32_t count, int64_t width) {
   auto* __restrict acc = static_cast<A*>(state);
   const auto* __restrict row = static_cast<const A*>(buffer);
   if (done == 0) {
@@ -66,7 +72,7 @@ void Fold(void* state, int32_t* __restrict position, const void* buffer, int32_t
       if constexpr (kReduce == Reducer::kSum) {
         acc[j] += row[j];
       } else {
-        const bool wins = Beats<kReduce == Reducer::kMax>(row[j], acc[j]);
+        const bool wins = Beats < kReduce == Reducer::kMax > (row[j], acc[j]);
         acc[j] = wins ? row[j] : acc[j];
         if constexpr (kPosition) position[j] = wins ? i : position[j];
       }
@@ -98,7 +104,8 @@ GRT_INLINE V Exp(V x) {
     factorial /= k;
     series = MulAdd(series, r, Splat<V>(static_cast<A>(1 / factorial)));
   }
-  const auto power = BitCast<V>((BitCast<Bits>(shifted) << kMantissa) + BitCast<Bits>(Splat<V>(A{1})));
+  const auto power =
+      BitCast<V>((BitCast<Bits>(shifted) << kMantissa) + BitCast<Bits>(Splat<V>(A{1})));
   return underflows ? V{} : series * power;
 }
 
@@ -125,7 +132,8 @@ FoldKernel PickFold(Reducer reduce) {
 }  // namespace
 
 template <>
-PairKernel SelectCombine<kIsa>(DType dtype, MessageOp op, bool lhs_repeats, bool rhs_repeats, int64_t length) {
+PairKernel SelectCombine<kIsa>(DType dtype, MessageOp op, bool lhs_repeats, bool rhs_repeats,
+                               int64_t length) {
   PairKernel kernel = nullptr;
   FloatTypes::ForMatch(dtype, [&]<class T>(Tag<T>) {
     DispatchLanes<Acc<T>>(length, [&](auto lanes) {
@@ -147,14 +155,16 @@ template <>
 StoreKernel SelectStore<kIsa>(DType dtype, int64_t width) {
   StoreKernel kernel = nullptr;
   FloatTypes::ForMatch(dtype, [&]<class T>(Tag<T>) {
-    DispatchLanes<Acc<T>>(width, [&](auto lanes) { kernel = StoreRows<T, decltype(lanes)::value>; });
+    DispatchLanes<Acc<T>>(width,
+                          [&](auto lanes) { kernel = StoreRows<T, decltype(lanes)::value>; });
   });
   return kernel;
 }
 
 template <>
 FoldKernel SelectFold<kIsa>(DType wide, Reducer reduce, bool with_position) {
-  if (wide.bits == 64) return with_position ? PickFold<double, true>(reduce) : PickFold<double, false>(reduce);
+  if (wide.bits == 64)
+    return with_position ? PickFold<double, true>(reduce) : PickFold<double, false>(reduce);
   return with_position ? PickFold<float, true>(reduce) : PickFold<float, false>(reduce);
 }
 

@@ -10,10 +10,12 @@ namespace {
 template <class V, int... kLane>
 GRT_INLINE V AddNeighbours(V a, V b, std::integer_sequence<int, kLane...> /*lanes*/) {
 #ifdef __clang__
-  return __builtin_shufflevector(a, b, (2 * kLane)...) + __builtin_shufflevector(a, b, (2 * kLane + 1)...);
+  return __builtin_shufflevector(a, b, (2 * kLane)...) +
+         __builtin_shufflevector(a, b, (2 * kLane + 1)...);
 #else
   using Index = decltype(a < b);
-  return __builtin_shuffle(a, b, Index{(2 * kLane)...}) + __builtin_shuffle(a, b, Index{(2 * kLane + 1)...});
+  return __builtin_shuffle(a, b, Index{(2 * kLane)...}) +
+         __builtin_shuffle(a, b, Index{(2 * kLane + 1)...});
 #endif
 }
 
@@ -23,7 +25,8 @@ GRT_INLINE V SumEach(const V* parts) {
   if constexpr (kCount == 1) {
     return parts[0];
   } else {
-    return AddNeighbours(SumEach<kL, kCount / 2>(parts), SumEach<kL, kCount / 2>(parts + kCount / 2),
+    return AddNeighbours(SumEach<kL, kCount / 2>(parts),
+                         SumEach<kL, kCount / 2>(parts + kCount / 2),
                          std::make_integer_sequence<int, kL>());
   }
 }
@@ -37,7 +40,8 @@ GRT_INLINE auto LastLanes(int64_t count) {
 }
 
 GRT_INLINE void PrefetchRow(const Rows& rows, int64_t edge) {
-  if (rows.prefetch == 0 || (rows.repeats && edge > 0 && rows.index[edge] == rows.index[edge - 1])) return;
+  if (rows.prefetch == 0 || (rows.repeats && edge > 0 && rows.index[edge] == rows.index[edge - 1]))
+    return;
   Prefetch(rows.base + rows.index[edge] * rows.stride, rows.prefetch);
 }
 
@@ -58,8 +62,10 @@ void Dot(const PairJob& given) {
     const int64_t later = Min(edge + ahead, job.readable - 1);
     PrefetchRow(job.lhs, later);
     PrefetchRow(job.rhs, later);
-    const auto* lhs_row = reinterpret_cast<const T*>(job.lhs.base + job.lhs.index[edge] * job.lhs.stride);
-    const auto* rhs_row = reinterpret_cast<const T*>(job.rhs.base + job.rhs.index[edge] * job.rhs.stride);
+    const auto* lhs_row =
+        reinterpret_cast<const T*>(job.lhs.base + job.lhs.index[edge] * job.lhs.stride);
+    const auto* rhs_row =
+        reinterpret_cast<const T*>(job.rhs.base + job.rhs.index[edge] * job.rhs.stride);
     for (int64_t run = 0; run < job.runs; ++run) {
       const T* lhs = lhs_row + job.lhs_start[run];
       const T* rhs = rhs_row + job.rhs_start[run];
@@ -68,7 +74,8 @@ void Dot(const PairJob& given) {
         const V b = Load<kL>(rhs + i);
         if constexpr (!kActivated) return MulAdd(a, b, sum);
         const V z = a + b;
-        return MulAdd(z > 0 ? z : z * slope, Load<kL>(static_cast<const T*>(job.attn) + job.lhs_start[run] + i), sum);
+        return MulAdd(z > 0 ? z : z * slope,
+                      Load<kL>(static_cast<const T*>(job.attn) + job.lhs_start[run] + i), sum);
       };
       V even{};
       V odd{};

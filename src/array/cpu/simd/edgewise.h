@@ -38,7 +38,8 @@ using PairKernel = void (*)(const PairJob& job);
 
 // out[edge][run][i] = op(lhs[i], rhs[i]), where an operand may instead repeat its first element.
 template <Isa>
-PairKernel SelectCombine(DType dtype, MessageOp op, bool lhs_repeats, bool rhs_repeats, int64_t length);
+PairKernel SelectCombine(DType dtype, MessageOp op, bool lhs_repeats, bool rhs_repeats,
+                         int64_t length);
 
 // out[edge][run] = lhs . rhs; or with `activated`, attn . leaky_relu(lhs + rhs).
 template <Isa>
@@ -51,7 +52,8 @@ StoreKernel SelectStore(DType dtype, int64_t width);
 
 // Reduces `count` rows of a buffer into `acc`, which holds the `done` rows before them. With
 // `position`, also records which row each extreme came from: the first of a tie, or the first NaN.
-using FoldKernel = void (*)(void* acc, int32_t* position, const void* buffer, int32_t done, int32_t count, int64_t width);
+using FoldKernel = void (*)(void* acc, int32_t* position, const void* buffer, int32_t done,
+                            int32_t count, int64_t width);
 template <Isa>
 FoldKernel SelectFold(DType wide, Reducer reduce, bool with_position);
 

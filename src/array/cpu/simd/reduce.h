@@ -48,7 +48,8 @@ struct ColumnBlock {
 
 // Plans block `index` of rows of `heads` times `depth` elements, and returns how many there are.
 template <Isa>
-int64_t PlanReduce(DType dtype, ReduceMode mode, int64_t heads, int64_t depth, int64_t index, ColumnBlock& block);
+int64_t PlanReduce(DType dtype, ReduceMode mode, int64_t heads, int64_t depth, int64_t index,
+                   ColumnBlock& block);
 
 }  // namespace graphrt::cpu::simd
 

@@ -14,7 +14,8 @@ void Pack(char* to, const char* from, int64_t stride, int64_t count) {
     if constexpr (std::is_same_v<T, BFloat16>) {
       constexpr int kL = kLanes<float>;
       for (int at = 0; at < kSliceBytes; at += kVectorBytes) {
-        StoreBits(to + at, LoadWords<kL>(from + at) | LoadWords<kL>(from + at + kVectorBytes / 2) << 16);
+        StoreBits(to + at, LoadWords<kL>(from + at) | LoadWords<kL>(from + at + kVectorBytes / 2)
+                                                          << 16);
       }
     } else {
       __builtin_memcpy(to, from, kSliceBytes);
@@ -47,7 +48,8 @@ int64_t Reduce(const TileJob& given) {
   for (const Segment* segment = job.segments; segment < job.segments + job.count; ++segment) {
     const Segment later = segment[kSegmentsAhead];
     GRT_UNROLL
-    for (int at = 0; at < kWidth; at += kCacheLine / sizeof(A)) __builtin_prefetch(static_cast<A*>(job.acc) + later.row * kWidth + at);
+    for (int at = 0; at < kWidth; at += kCacheLine / sizeof(A))
+      __builtin_prefetch(static_cast<A*>(job.acc) + later.row * kWidth + at);
     const T* weights = nullptr;
     if constexpr (kMode == ReduceMode::kWeighted) {
       weights = all_weights + (job.packed_weights ? columns - job.columns : segment->start);
@@ -74,7 +76,7 @@ int64_t Reduce(const TileJob& given) {
         } else if constexpr (kMode == ReduceMode::kWeighted) {
           acc[i] = MulAdd(value, weight, acc[i]);
         } else {
-          acc[i] = Extreme<kMode == ReduceMode::kMax>(acc[i], value);
+          acc[i] = Extreme < kMode == ReduceMode::kMax > (acc[i], value);
         }
       }
     }
@@ -91,7 +93,8 @@ template <>
 TileKernels SelectTileKernels<kIsa>(DType dtype, ReduceMode mode) {
   TileKernels kernels{};
   FloatTypes::ForMatch(dtype, [&]<class T>(Tag<T>) {
-    DispatchEnum<ReduceMode::kWeighted>(mode, [&](auto fixed) { kernels = {Pack<T>, Reduce<T, decltype(fixed)::value>}; });
+    DispatchEnum<ReduceMode::kWeighted>(
+        mode, [&](auto fixed) { kernels = {Pack<T>, Reduce<T, decltype(fixed)::value>}; });
   });
   return kernels;
 }

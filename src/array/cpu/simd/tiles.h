@@ -26,8 +26,9 @@ struct TileJob {
   const Segment* segments;
   int64_t count;
   const uint16_t* columns;
-  const char* tile;     // Packed slices.
-  const char* weights;  // Of the features' type. From the band's first edge, or if packed, the tile's.
+  const char* tile;  // Packed slices.
+  const char*
+      weights;  // Of the features' type. From the band's first edge, or if packed, the tile's.
   bool packed_weights;
   void* acc;  // A slice for each row of the band, in the type of accumulation.
 };

@@ -31,7 +31,8 @@ template <class A>
 static constexpr int kLanes = kVectorBytes / sizeof(A);
 
 template <size_t kBytes>
-using IntOfSize = std::conditional_t<kBytes == 2, int16_t, std::conditional_t<kBytes == 4, int32_t, int64_t>>;
+using IntOfSize =
+    std::conditional_t<kBytes == 2, int16_t, std::conditional_t<kBytes == 4, int32_t, int64_t>>;
 
 // One lane is the plain type, which compilers handle better than a vector of one.
 template <class E, int kL>
@@ -124,7 +125,8 @@ GRT_INLINE Vec<uint32_t, kL> LoadWords(const void* from) {
   using Wide = Vec<uint32_t, kL>;
   // GCC widens in two halves unless it is told the instruction.
 #ifdef __AVX512F__
-  if constexpr (kL == 16) return BitCast<Wide>(_mm512_maskz_cvtepu16_epi32(0xffff, LoadBits<__m256i>(from)));
+  if constexpr (kL == 16)
+    return BitCast<Wide>(_mm512_maskz_cvtepu16_epi32(0xffff, LoadBits<__m256i>(from)));
 #endif
 #ifdef __AVX2__
   if constexpr (kL == 8) return BitCast<Wide>(_mm256_cvtepu16_epi32(LoadBits<__m128i>(from)));
@@ -157,7 +159,8 @@ GRT_INLINE Vec<Acc<T>, kL> Load(const T* from) {
     const Bits normal = (BitCast<Bits>(magnitude) << 13) + ((127U - 15U) << 23);
     const auto subnormal = BitCast<Bits>(__builtin_convertvector(magnitude, V) * 0x1p-24F);
     const Bits finite = magnitude < 0x0400 ? subnormal : normal;
-    return BitCast<V>((magnitude >= 0x7c00 ? normal | 0x7f800000U : finite) | (words & 0x8000U) << 16);
+    return BitCast<V>((magnitude >= 0x7c00 ? normal | 0x7f800000U : finite) | (words & 0x8000U)
+                                                                                  << 16);
   }
 }
 
@@ -188,10 +191,12 @@ GRT_INLINE void Store(T* to, V vector) {
     const auto bits = BitCast<Bits>(vector);
     const Bits rounded = (bits + 0x7fffU + (bits >> 16 & 1U)) >> 16;
     // NOLINTNEXTLINE(misc-redundant-expression): true for NaN.
-    StoreBits(to, __builtin_convertvector(vector != vector ? Splat<Bits>(0x7fc0U) : rounded, Vec<uint16_t, kL>));
+    StoreBits(to, __builtin_convertvector(vector != vector ? Splat<Bits>(0x7fc0U) : rounded,
+                                          Vec<uint16_t, kL>));
   } else {
 #ifdef __AVX512F__
-    if constexpr (kL == 16) return StoreBits(to, _mm512_maskz_cvtps_ph(0xffff, vector, _MM_FROUND_TO_NEAREST_INT));
+    if constexpr (kL == 16)
+      return StoreBits(to, _mm512_maskz_cvtps_ph(0xffff, vector, _MM_FROUND_TO_NEAREST_INT));
 #endif
 #ifdef __F16C__
     if constexpr (kL == 8) return StoreBits(to, _mm256_cvtps_ph(vector, _MM_FROUND_TO_NEAREST_INT));
