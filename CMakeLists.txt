@@ -6,6 +6,7 @@ project(graphrt VERSION ${version} LANGUAGES CXX)
 option(GRAPHRT_PYTHON "Build the helper that the Python package loads" OFF)
 option(GRAPHRT_TESTS "Build the C++ tests" OFF)
 option(GRAPHRT_OPENMP "Use OpenMP if the compiler has it" ON)
+option(GRAPHRT_CUDA "Build the CUDA library if nvcc is found" ON)
 option(GRAPHRT_WERROR "Treat warnings as errors" OFF)
 option(GRAPHRT_EMULATE_AVX512 "For tests: build the 64-byte kernels from AVX2 instructions" OFF)
 set(GRAPHRT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
@@ -22,8 +23,9 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Results must not depend on where a compiler chooses to fuse a multiply and an add.
-add_compile_options(-ffp-contract=off -fno-trapping-math -Wall -Wextra -Wshadow
-                    -Wno-missing-field-initializers $<$<BOOL:${GRAPHRT_WERROR}>:-Werror>)
+set(options -ffp-contract=off -fno-trapping-math -Wall -Wextra -Wshadow
+            -Wno-missing-field-initializers $<$<BOOL:${GRAPHRT_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 if(GRAPHRT_SANITIZE)
   add_compile_options(-fsanitize=${GRAPHRT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GRAPHRT_SANITIZE})
@@ -87,6 +89,8 @@ target_compile_features(graphrt INTERFACE cxx_std_20)
 set(exports LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 target_link_options(graphrt PRIVATE ${exports} LINKER:-Bsymbolic-functions)
 
+include(cmake/cuda.cmake)
+
 # The C ABI and include/stable alone, which ask for C99 and C++17.
 add_library(stable INTERFACE)
 add_library(graphrt::stable ALIAS stable)
@@ -117,4 +121,7 @@ install(FILES ${GRAPHRT_DLPACK_LICENSE} DESTINATION include/dlpack RENAME LICENS
 if(GRAPHRT_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  if(NOT GRAPHRT_SANITIZE)  # AddressSanitizer cannot follow the simulator's fibers.
+    add_subdirectory(tests/simulator)
+  endif()
 endif()

@@ -202,6 +202,10 @@ def gat(load: Workload) -> Iterator[Case]:
     arrays = features(load.nodes, 8), features(load.nodes, 8, seed=1), features(load.nodes, 8, 16)
 
     def pyg() -> Local:
+        if not hasattr(
+            torch.jit, "script"
+        ):  # PyG needs it to import, for code that is not used here.
+            torch.jit.script = lambda target: target
         from torch_geometric.utils import scatter, softmax
 
         _need_memory(3 * load.edges * arrays[2][0].nbytes)

@@ -53,7 +53,7 @@ def _both_ways(name: str, nodes: int, width: int, a: np.ndarray, b: np.ndarray) 
     return Workload(name, nodes, width, np.concatenate([a, b]), np.concatenate([b, a]))
 
 
-def make(name: str) -> Workload:
+def make(name: str, scale: int = 1) -> Workload:
     """Build a power-law graph, "star" (a million leaves) or "grid" (1,000 by 1,000)."""
     rng = np.random.default_rng(0)
     if name == "star":
@@ -65,6 +65,7 @@ def make(name: str) -> Workload:
         b = np.concatenate([ids[:, 1:].ravel(), ids[1:].ravel()])
         return _both_ways(name, ids.size, 64, a, b)
     nodes, edges, width = POWER_LAW[name]
+    nodes, edges = nodes * scale, edges * scale
     weights = (np.arange(nodes) + 10.0) ** -0.65
     # Drawing how often each node occurs, and shuffling, is the same as drawing each end in turn.
     ends = np.repeat(rng.permutation(nodes), rng.multinomial(edges, weights / weights.sum()))

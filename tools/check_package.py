@@ -21,6 +21,11 @@ for name in ("include/graphrt/stable/ops.h", "include/dlpack/LICENSE", "lib/cmak
     assert (prefix / name).exists(), name
 size = (prefix / "lib/libgraphrt.so").stat().st_size
 assert size < 10e6, f"the core library has grown to {size} bytes"
+assert not grt.cuda.is_available()
+try:
+    grt.empty(1, device="cuda:0")
+except RuntimeError as error:
+    assert "CPU-only build" in str(error), error
 print("the installed package works:", grt.build_info())
 """
 
@@ -38,6 +43,7 @@ def main() -> None:
                 "install",
                 "--quiet",
                 "--disable-pip-version-check",
+                "--config-settings=cmake.define.GRAPHRT_CUDA=OFF",
                 f"git+{ROOT.as_uri()}",
             ],
             [python, "-c", JOB],

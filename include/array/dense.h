@@ -29,7 +29,8 @@ GRT_API void Zero(const NDArray& a);
 
 // Broadcasts `src` to the shape of `a` and converts it. The two may overlap. Integers wrap, floats
 // truncate (to an unspecified value if out of range), and complex numbers keep their real part.
-// Dtypes narrower than 16-bit floats are copied but not converted.
+// Floats narrower than 16 bits are copied but not converted. With `non_blocking`, a copy between
+// pinned memory and a GPU, of contiguous arrays of one dtype, is only queued.
 GRT_API void Copy(const NDArray& a, const NDArray& src, bool non_blocking = false);
 
 // Both always copy.

@@ -8,24 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from graphrt import _ffi
+from graphrt import _ffi, _streams
 from graphrt._ndarray import NDArray
-from graphrt._types import Array, Device, DType
+from graphrt._types import Array, Device, DType, is_instance
 
 _MAX_VERSION = (1, 3)
-_CUDA_DEVICES = (2, 13)
-_LEGACY_DEFAULT_STREAM = 1
+_CUDA_DEVICES = (2, 13)  # Device memory and managed memory.
 
+_arange = _ffi.native("array.arange")
+_amax = _ffi.native("array.amax")
 _as_readonly = _ffi.native("runtime.as_readonly", brief=True)
 
 #: The tensor classes whose C exchange API the native helper may use, once one has been seen here.
 _exchange_apis: dict[type, object] = {}
-
-
-def _is_instance(x: object, module: str, name: str) -> bool:
-    """``isinstance`` for a framework that is never imported here."""
-    cls = getattr(sys.modules.get(module), name, None)
-    return cls is not None and isinstance(x, cls)
 
 
 def _has_buffer(x: Any) -> bool:
@@ -50,6 +45,12 @@ def _plain_torch(x: Any, copy: bool | None) -> tuple[Any, bool]:
         )
     if api := getattr(type(x), "__dlpack_c_exchange_api__", None):
         _exchange_apis[type(x)] = api
+    if x.layout == sys.modules["torch"].strided and x.numel() and x.storage_offset():
+        # A fake or functional tensor has no storage, and a view of one points just past NULL.
+        capsule = _capsule_of(x.conj() if x.is_conj() else x, False, None)
+        view = _ffi.capsules.consume(capsule, _ffi.capsules.options("from_dlpack"))
+        if view.data_ptr == x.storage_offset() * x.element_size():
+            raise BufferError("the tensor has no storage")
     if not (x.is_neg() or x.is_conj()):
         return x, False
     _forbid_copy(copy, "the tensor has its negative or conjugate bit set")
@@ -69,17 +70,21 @@ def _plain_numpy(x: Any, copy: bool | None) -> tuple[Any, bool]:
 
 def _capsule_of(x: Any, to_cpu: bool, copy: bool | None) -> Any:
     locate = getattr(x, "__dlpack_device__", None)
-    kind = locate()[0] if locate else 1
-    stream = _LEGACY_DEFAULT_STREAM if kind in _CUDA_DEVICES else None
+    kind, index = locate() if locate else (1, 0)
+    stream = _streams.current_stream(index) if kind in _CUDA_DEVICES else None
     modern: dict[str, object] = {"max_version": _MAX_VERSION}
-    if to_cpu and kind != 1:  # The producer knows best how to reach the host from its device.
+    if to_cpu and kind not in (
+        1,
+        _streams.CUDA,
+    ):  # Only the producer can reach the host from there.
         modern["dl_device"] = (1, 0)
     if copy is False:
         modern["copy"] = False
-    try:
-        return x.__dlpack__(stream=stream, **modern)
-    except TypeError:
-        return x.__dlpack__() if stream is None else x.__dlpack__(stream=stream)
+    with _streams.device_of(x):
+        try:
+            return x.__dlpack__(stream=stream, **modern)
+        except TypeError:
+            return x.__dlpack__() if stream is None else x.__dlpack__(stream=stream)
 
 
 def _import(
@@ -96,7 +101,7 @@ def _import(
         copy=copy,
         alignment=alignment,
         contiguous=contiguous,
-        read_only=_is_instance(x, "jax", "Array"),  # Immutable, though its capsule cannot say so.
+        read_only=is_instance(x, "jax", "Array"),  # Immutable, though its capsule cannot say so.
     )
     if type(x).__name__ == "PyCapsule":
         return _ffi.capsules.consume(x, demands), False
@@ -113,10 +118,10 @@ def _import(
         x, copied = _plain_numpy(x, copy)
         if x.dtype.type.__module__ == "ml_dtypes":  # NumPy exports only its own dtypes.
             x, extended = x.view(f"u{x.itemsize}"), DType(x.dtype)
-    elif _is_instance(x, "torch", "Tensor"):
+    elif is_instance(x, "torch", "Tensor"):
         x, copied = _plain_torch(x, copy)
-    elif isinstance(x, NDArray) and not x.is_opaque and min(x.strides, default=0) < 0:
-        return _import(x.numpy(), device, copy, alignment, contiguous)  # Our export would copy it.
+    elif isinstance(x, NDArray) and not (x.is_opaque or device or copy or alignment or contiguous):
+        return _ffi.rewrap(NDArray, x), False  # An export would copy negative strides.
     array: NDArray = _ffi.capsules.consume(_capsule_of(x, device == "cpu", copy), demands)
     return (array.view(extended) if extended else array), copied
 
@@ -158,8 +163,8 @@ def from_dlpack(
     return _import(x, None if device is None else Device(device), copy, alignment, contiguous)[0]
 
 
-def _convert(x: Any) -> object:
-    """Turn an argument that the native helper does not know into one that it does."""
+def _convert(x: Any, is_argument: bool) -> object:
+    """Turn a value that the native helper does not know into one that it does."""
     if isinstance(x, np.generic):
         x = x.item()
     if isinstance(x, str):
@@ -167,13 +172,15 @@ def _convert(x: Any) -> object:
     for scalar in (bool, int, float, bytes):
         if issubclass(type(x), scalar):
             return scalar(x)
-    if isinstance(x, np.dtype) or _is_instance(x, "torch", "dtype"):
+    if isinstance(x, np.dtype) or is_instance(x, "torch", "dtype"):
         return DType(x)
-    if _is_instance(x, "torch", "device"):
+    if is_instance(x, "torch", "device"):
         return Device(x)
     if isinstance(x, range):
         return list(x)
     if (hasattr(x, "__dlpack__") and not isinstance(x, type)) or _has_buffer(x):
+        if is_argument:
+            _streams.claim(x)
         array, copied = _import(x)
         return _as_readonly((array,)) if copied else array  # A write to a copy would be lost.
     if hasattr(type(x), "__index__"):
@@ -185,28 +192,35 @@ def _convert(x: Any) -> object:
 
 def _to_jax(array: NDArray) -> Any:
     jax = sys.modules["jax"]
-    if array.dtype == "int64" and not jax.config.jax_enable_x64:
-        values, limit = array.to("cpu").numpy(), 2**31
-        if values.size and not -limit <= values.min() <= values.max() < limit:
-            raise ValueError(
-                f"values from {values.min()} to {values.max()} do not fit in int32: "
-                "turn on jax_enable_x64"
-            )
-        array = array.astype("int32")
+    if array.dtype in ("int64", "uint64") and not jax.config.jax_enable_x64:
+        narrow = array.astype(array.dtype.replace("64", "32"))
+        changed = narrow.astype(array.dtype).view("int64") != array.view("int64")
+        if array.size and _amax((changed, (), False)):
+            raise ValueError(f"the result does not fit in {narrow.dtype}: turn on jax_enable_x64")
+        array = narrow
     return jax.dlpack.from_dlpack(array if array.is_contiguous else array.clone())
 
 
 def _restore(array: NDArray, like: object) -> Array:
     """Give a result the type of the first array argument."""
+    if (own := _streams.own_result(array, like)) is not None:
+        return own
     for name, cls in (("torch", "Tensor"), ("cupy", "ndarray")):
-        if _is_instance(like, name, cls):
+        if is_instance(like, name, cls):
             # These two ignore the read-only flag.
             return sys.modules[name].from_dlpack(array.clone() if array.readonly else array)
-    if _is_instance(like, "jax", "Array"):
+    if is_instance(like, "jax", "Array"):
         return _to_jax(array)
     if isinstance(like, np.ndarray) or not hasattr(like, "__dlpack__"):
         return array.numpy()
     return array
+
+
+def as_size(size: Any) -> Any:
+    """Let a 0-d integer array, such as ``index.max() + 1``, stand for an int."""
+    if isinstance(size, tuple):
+        return tuple(map(as_size, size))
+    return operator.index(size) if getattr(size, "ndim", None) == 0 else size
 
 
 def as_ids(who: str, name: str, ids: Any) -> Array:
@@ -217,7 +231,11 @@ def as_ids(who: str, name: str, ids: Any) -> Array:
         return ids
     try:
         if isinstance(ids, range):
-            return np.arange(ids.start, ids.stop, ids.step, dtype=np.int64)
+            first, last = np.array([ids[0], ids[-1]] if ids else [0, 0], np.int64)
+            step = np.int64(ids.step if first != last else 1)
+            return first + np.asarray(_arange((0, len(ids), 1, "int64", "cpu"))) * step
+        if ids and isinstance(ids[0], bool | np.bool_):
+            return np.asarray(ids, bool)  # A mask, which is refused wherever ids are needed.
         return np.fromiter(map(operator.index, ids), np.int64, len(ids))
     except OverflowError:
         raise IndexError(f"{who}: {name} holds an id that does not fit in int64") from None

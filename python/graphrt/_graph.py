@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from graphrt import _ffi
-from graphrt._exchange import as_ids
+from graphrt._exchange import as_ids, as_size
 from graphrt._ndarray import NDArray
 from graphrt._types import Array, Device, Ids
 
@@ -51,7 +51,7 @@ class Graph(_ffi.Object):
 
     def __new__(cls, src: Ids, dst: Ids, num_nodes: int | tuple[int, int] | None = None) -> Self:
         ends = as_ids("Graph", "src", src), as_ids("Graph", "dst", dst)
-        return _ffi.rewrap(cls, _create((*ends, num_nodes)))
+        return _ffi.rewrap(cls, _create((*ends, as_size(num_nodes))))
 
     @classmethod
     def from_csr(cls, indptr: Ids, indices: Ids, num_src: int) -> Self:
@@ -61,7 +61,7 @@ class Graph(_ffi.Object):
         """
         rows = as_ids("Graph.from_csr", "indptr", indptr)
         columns = as_ids("Graph.from_csr", "indices", indices)
-        return _ffi.rewrap(cls, _from_csr((rows, columns, num_src)))
+        return _ffi.rewrap(cls, _from_csr((rows, columns, as_size(num_src))))
 
     @classmethod
     def from_scipy(cls, m: Any) -> Self:

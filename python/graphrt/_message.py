@@ -6,13 +6,14 @@ broadcast as in NumPy. An empty row or segment gives 0 under every reducer, and 
 
 from __future__ import annotations
 
+import sys
 from typing import Literal, TypeAlias
 
 from graphrt import _ffi
-from graphrt._exchange import as_ids
+from graphrt._exchange import as_ids, as_size
 from graphrt._graph import Graph
 from graphrt._ndarray import NDArray
-from graphrt._types import Array, Ids
+from graphrt._types import Array, Ids, is_instance
 
 Reducer: TypeAlias = Literal["sum", "mean", "max", "min"]
 Target: TypeAlias = Literal["src", "dst", "edge"]
@@ -57,6 +58,8 @@ def spmm(
     array([ 2.,  0., 12.])
     """
     result = _spmm((g, x, w, op, reduce, out, return_arg))
+    if out is not None and is_instance(out, "torch", "Tensor"):
+        sys.modules["torch"].autograd.graph.increment_version(out)  # In case autograd has saved it.
     if return_arg:
         return (result[0] if out is None else out), result[1]
     return result if out is None else out
@@ -131,5 +134,5 @@ def scatter(
     >>> grt.scatter(np.array([1.0, 2.0, 4.0]), [2, 0, 2], 3)
     array([2., 0., 5.])
     """
-    result = _scatter((x, as_ids("scatter", "index", index), size, reduce, return_arg))
+    result = _scatter((x, as_ids("scatter", "index", index), as_size(size), reduce, return_arg))
     return tuple(result) if return_arg else result

@@ -11,7 +11,7 @@ from typing import Any, Self, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from graphrt import _ffi
+from graphrt import _ffi, _streams
 from graphrt._types import Array, Device, DType
 
 ShapeLike: TypeAlias = int | Sequence[int]
@@ -33,6 +33,7 @@ _narrow = _ffi.native("array.narrow", brief=True)
 _slice = _ffi.native("array.slice", brief=True)
 _select = _ffi.native("array.select", brief=True)
 _transpose = _ffi.native("array.transpose", brief=True)
+_hand_over = _ffi.native("runtime.cuda.hand_over")
 _copy_to = _ffi.native("runtime.copy_to")
 _reshape = _ffi.native("array.reshape")
 _empty = _ffi.native("array.empty")
@@ -51,6 +52,18 @@ def _operator(op: str, *, reflected: bool = False) -> Callable[[NDArray, object]
         if not isinstance(other, int | float | np.number) and not hasattr(other, "__dlpack__"):
             return NotImplemented
         return _binary((op, other, self) if reflected else (op, self, other))
+
+    return method
+
+
+def _in_place(op: str) -> Callable[[NDArray, object], Any]:
+    def method(self: NDArray, other: object) -> Any:
+        result = _operator(op)(self, other)
+        if result is NotImplemented:
+            return result
+        if "float" in result.dtype and "float" not in self.dtype:
+            raise TypeError(f"{op}: a {result.dtype} result cannot be stored in {self.dtype}")
+        return self.copy_(result)
 
     return method
 
@@ -150,13 +163,19 @@ class NDArray(_ffi.ArrayHandle):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        if stream is not None and self.device.type in ("cpu", "cuda_host", "rocm_host"):
-            if stream != -1:
-                raise ValueError(f"__dlpack__: stream must be None for CPU data, got {stream!r}")
-        elif stream == 0 and self.device.type == "cuda":
-            raise ValueError("__dlpack__: stream 0 is ambiguous; pass 1 or 2")
+        if stream not in (None, -1) and self.device.type.endswith(("cpu", "host")):
+            raise ValueError(f"__dlpack__: stream must be None for CPU data, got {stream!r}")
         demands = _ffi.capsules.options("__dlpack__", device=dl_device, copy=copy)
-        return _ffi.capsules.produce(self, max_version is not None and max_version[0] >= 1, demands)
+        return self._export(max_version is not None and max_version[0] >= 1, demands, stream)
+
+    def _export(self, versioned: bool, demands: Any, stream: int | None) -> Any:
+        capsule = _ffi.capsules.produce(self, versioned, demands)
+        kind, index = (
+            (demands.device_type, demands.device_id) if demands.device_type else self.device._dlpack
+        )
+        if kind == _streams.CUDA and stream != -1:
+            _hand_over((index, _streams.DEFAULT_STREAM if stream is None else stream))
+        return capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.device._dlpack
@@ -165,10 +184,12 @@ class NDArray(_ffi.ArrayHandle):
         """Export a capsule, which shares this array's memory unless it cannot.
 
         It holds a copy if the data is not aligned to `alignment` bytes, if a stride is negative, or
-        if the array is read-only and the capsule is not versioned.
+        if the array is read-only and the capsule is not versioned. GPU data is made ready on the
+        default stream.
         """
-        demands = _ffi.capsules.options("to_dlpack", alignment=alignment)
-        return _ffi.capsules.produce(self, versioned, demands)
+        return self._export(
+            versioned, _ffi.capsules.options("to_dlpack", alignment=alignment), None
+        )
 
     def numpy(self) -> np.ndarray[Any, Any]:
         """View as a NumPy array. bfloat16 and the 8-bit floats need the ml_dtypes package."""
@@ -185,6 +206,10 @@ class NDArray(_ffi.ArrayHandle):
             raise TypeError(f"numpy: neither NumPy nor an ml_dtypes package has {dtype}") from error
         raw: np.ndarray[Any, Any] = self.view(f"uint{8 * dtype.itemsize}").numpy().view(extended)
         return raw
+
+    @property
+    def __numpy_dtype__(self) -> np.dtype[Any]:
+        return self.new_empty(0).to("cpu").numpy().dtype
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         return np.array(self.numpy(), dtype=dtype, copy=copy)
@@ -224,6 +249,8 @@ class NDArray(_ffi.ArrayHandle):
 
     def fill_(self, value: object) -> Self:
         """Set every element. A value that the dtype cannot hold raises ValueError."""
+        if isinstance(value, np.generic):
+            value = value.item()
         if isinstance(value, complex) and self.dtype.startswith("complex"):
             return self.copy_(np.asarray(value))
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -310,6 +337,12 @@ class NDArray(_ffi.ArrayHandle):
     __truediv__, __rtruediv__ = _operator("div"), _operator("div", reflected=True)
     __floordiv__, __rfloordiv__ = _operator("floordiv"), _operator("floordiv", reflected=True)
     __mod__, __rmod__ = _operator("mod"), _operator("mod", reflected=True)
+    __iadd__, __isub__, __imul__ = _in_place("add"), _in_place("sub"), _in_place("mul")
+    __itruediv__, __ifloordiv__, __imod__ = (
+        _in_place("div"),
+        _in_place("floordiv"),
+        _in_place("mod"),
+    )
     __lt__, __le__ = _operator("lt"), _operator("le")
     __gt__, __ge__ = _operator("gt"), _operator("ge")
     __eq__, __ne__ = _operator("eq"), _operator("ne")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import lru_cache
 from typing import Any, Self, TypeAlias
 
@@ -19,6 +20,12 @@ _parse_dtype = _ffi.native("runtime.parse_dtype", brief=True)
 _parse_device = _ffi.native("runtime.parse_device", brief=True)
 _dtype_name = _ffi.native("runtime.dtype_name", brief=True)
 _device_name = _ffi.native("runtime.device_name", brief=True)
+
+
+def is_instance(x: object, module: str, name: str) -> bool:
+    """``isinstance`` for a framework that is never imported here."""
+    cls = getattr(sys.modules.get(module), name, None)
+    return cls is not None and isinstance(x, cls)
 
 
 def dtype_name(dtype: Any) -> str:
@@ -100,6 +107,11 @@ class Device(str):
 
     def __reduce__(self) -> tuple[object, tuple[str]]:
         return Device, (str(self),)
+
+    @property
+    def name(self) -> str:
+        """The name as a plain string."""
+        return str(self)
 
     @property
     def type(self) -> str:

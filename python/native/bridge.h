@@ -20,9 +20,11 @@ struct Bindings {
   PyObject* device_class;
   PyObject* make_dtype;     // (code, bits, lanes)
   PyObject* make_device;    // (type, id)
-  PyObject* convert;        // (object) gives an equivalent that Pack knows.
+  PyObject* convert;        // (object, is it an argument) gives an equivalent that Pack knows.
   PyObject* restore;        // (NDArray, like) gives an array of like's framework.
   PyObject* blame;          // (exception, signature, index) gives the exception to raise.
+  PyObject* restart_class;  // The exception by which `convert` asks for a call to start again.
+  PyObject* restart;        // (function, args, that exception) makes the call.
   PyObject* exchange_apis;  // A dict from tensor class to the capsule of its C exchange API.
   PyObject* numpy_class;
   PyObject* numpy_export;  // ndarray.__dlpack__
@@ -59,6 +61,7 @@ GRTObject* ImportFast(PyObject* object);
 Owned ExportFast(GRTObject* array, PyObject* like);
 
 // values.cc. Pack gives an owned value. It sets `like`, if that is null, to the first array met.
+// A `like` of None means that the value is a callback's result, and not an argument.
 bool Pack(PyObject* object, GRTValue& value, Owned& like);
 
 // Arrays take the type of `like`, or stay NDArrays if that is null.

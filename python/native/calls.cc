@@ -29,7 +29,11 @@ PyObject* CallPacked(PyObject* function, PyObject* args, bool release_gil) {
   }
   Owned like;
   ValueList values;
-  if (!values.PackAll(args, like)) return Blame(HandleOf(function), values.size());
+  if (!values.PackAll(args, like)) {
+    if (!PyErr_ExceptionMatches(bound.restart_class))
+      return Blame(HandleOf(function), values.size());
+    return Call(bound.restart, function, args, TakeException().get()).release();
+  }
   GRTValue result{};
   const auto call = [&] {
     return GRTFuncCall(HandleOf(function), values.data(), values.size(), &result);
@@ -49,7 +53,7 @@ bool CallPython(PyObject* callable, const GRTValue* args, size_t num_args, GRTVa
     PyTuple_SetItem(tuple.get(), static_cast<Py_ssize_t>(i), item.release());
   }
   const Owned returned(MayTakeGil([&] { return PyObject_CallObject(callable, tuple.get()); }));
-  Owned like;
+  Owned like = Share(Py_None);
   return returned && Pack(returned.get(), result, like);
 }
 
@@ -105,6 +109,8 @@ extern "C" GRT_API PyObject* GRTPyBind(PyObject* bindings) {
       {"convert", &bound.convert},
       {"restore", &bound.restore},
       {"blame", &bound.blame},
+      {"restart_class", &bound.restart_class},
+      {"restart", &bound.restart},
       {"exchange_apis", &bound.exchange_apis},
       {"numpy_class", &bound.numpy_class},
       {"numpy_export", &bound.numpy_export},

@@ -112,6 +112,15 @@ bool IsEveryday(DLDataType dtype, DLDevice device) {
   return known && sized && dtype.lanes == 1 && device.device_type == kDLCPU;
 }
 
+// A fake or functional tensor has no storage, and a view of one points just past NULL.
+bool HasStorage(PyObject* tensor, const DLTensor& view) {
+  static PyObject* const kStorageOffset = PyUnicode_InternFromString("storage_offset");
+  const Owned offset(
+      MayTakeGil([&] { return PyObject_CallMethodObjArgs(tensor, kStorageOffset, nullptr); }));
+  return offset && reinterpret_cast<uintptr_t>(view.data) + view.byte_offset !=
+                       PyLong_AsSize_t(offset.get()) * (view.dtype.bits / 8);
+}
+
 GRTObject* ImportExchanged(const DLPackExchangeAPI& api, PyObject* object) {
   DLManagedTensorVersioned* managed = nullptr;
   if (MayTakeGil([&] { return api.managed_tensor_from_py_object_no_sync(object, &managed); }) !=
@@ -122,8 +131,9 @@ GRTObject* ImportExchanged(const DLPackExchangeAPI& api, PyObject* object) {
   GRTObject* array = nullptr;
   if (!Versioned::SurvivesFailure(*managed) ||
       !IsEveryday(managed->dl_tensor.dtype, managed->dl_tensor.device) ||
+      !HasStorage(object, managed->dl_tensor) ||
       GRTArrayFromDLPackVersioned(managed, nullptr, &array) != kGRTOk) {
-    GRTDLPackDeleteVersioned(managed);
+    KeepingException([&] { GRTDLPackDeleteVersioned(managed); });
   }
   return array;
 }

@@ -156,7 +156,7 @@ Owned UnpackList(const GRTObject* list, PyObject* like) {
 bool Pack(PyObject* object, GRTValue& value, Owned& like) {
   Outcome outcome = PackKnown(object, value, like);
   if (outcome == Outcome::kUnknown) {
-    const Owned converted = Call(bound.convert, object);
+    const Owned converted = Call(bound.convert, object, like.get() == Py_None ? Py_False : Py_True);
     if (!converted) return false;
     outcome = PackKnown(converted.get(), value, like);
   }

@@ -39,8 +39,8 @@ std::vector<bool> ReducedAxes(const NDArray& a, const Shape& dims) {
 NDArray ReduceInMemoryOrder(const NDArray& a, const std::vector<bool>& reduced) {
   std::vector<int> order(a.ndim());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int axis) { return std::abs(a.strides()[axis]); });
+  std::ranges::sort(order, {},
+                    [&](int axis) { return std::pair(-std::abs(a.strides()[axis]), axis); });
   Shape shape;
   Shape strides;
   for (const int axis : order) {

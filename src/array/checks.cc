@@ -7,6 +7,7 @@
 
 #include "array/dense_kernels.h"
 #include "array/dispatch.h"
+#include "runtime/array_access.h"
 
 namespace graphrt {
 namespace {
@@ -17,7 +18,8 @@ int64_t IdAt(const NDArray& ids, int64_t position) {
 }
 
 int64_t FirstWhere(BinaryOp op, const NDArray& a, const Operand& b) {
-  return IdAt(Nonzero(Binary(op, a, b)), 0);
+  const NDArray found = Nonzero(Binary(op, a, b));
+  return found.size() > 0 ? IdAt(found, 0) : 0;  // Another thread may have written to it.
 }
 
 bool IsElementAligned(const NDArray& a) {
@@ -26,12 +28,6 @@ bool IsElementAligned(const NDArray& a) {
 }
 
 }  // namespace
-
-int64_t RowWidth(const NDArray& a) {
-  int64_t width = 1;
-  for (const int64_t extent : a.shape().subspan(1)) width *= extent;
-  return width;
-}
 
 bool HasDenseRows(const NDArray& a) {
   if (a.is_contiguous()) return true;
@@ -125,10 +121,18 @@ int Checker::Axis(std::string_view name, int64_t axis, int ndim) const {
 NDArray Checker::Empty(const Shape& shape, DType dtype, Device device) const {
   BytesToAllocate(operation_, shape, dtype);
   try {
-    return NDArray::Empty(shape, dtype, ResultDevice(device));
+    NDArray given = cuda::AllocateResult(shape, dtype, device);
+    return given ? given : NDArray::Empty(shape, dtype, ResultDevice(device));
   } catch (const Error& error) {
+    if (error.cause()) throw;
     Fail(error.kind(), "for a ", dtype, " array of shape ", shape, ", ", error.what());
   }
+}
+
+NDArray Checker::EmptyAs(const NDArray& like, const Shape& shape) const {
+  NDArray fresh = Empty(shape, like.dtype(), like.device());
+  if (like.flags() & kGRTArrayPadded) ArrayAccess::AddFlags(fresh, kGRTArrayPadded);
+  return fresh;
 }
 
 NDArray Checker::Ids(std::string_view name, const NDArray& ids) const {
@@ -166,19 +170,20 @@ NDArray Checker::Offsets(std::string_view name, const NDArray& offsets, int64_t 
   NDArray own = Cast(Ids(name, offsets), kInt64);
   const int64_t count = own.size() - 1;
   if (count < 0) Fail(ErrorKind::kValue, name, " must have at least one entry, got none");
-  const NDArray falls =
-      Nonzero(Binary(BinaryOp::kLt, Narrow(own, 0, 1, count), Narrow(own, 0, 0, count)));
+  // All three conditions are read at once, since on a GPU each read is a wait.
+  const NDArray falling = Binary(BinaryOp::kLt, Narrow(own, 0, 1, count), Narrow(own, 0, 0, count));
+  const NDArray faults =
+      Concat({falling, Binary(BinaryOp::kNe, Narrow(own, 0, 0, 1), Scalar(int64_t{0})),
+              Binary(BinaryOp::kNe, Narrow(own, 0, count, 1), Scalar(total))});
+  if (Nonzero(faults).size() == 0) return own;
+  const NDArray falls = Nonzero(falling);
   if (falls.size() > 0) {
     const int64_t at = IdAt(falls, 0);
     Fail(ErrorKind::kValue, name, " must not decrease, got ", IdAt(own, at), " then ",
          IdAt(own, at + 1), " at position ", at + 1);
   }
-  const auto [first, last] = IdRange(own);
-  if (first != 0 || last != total) {
-    Fail(ErrorKind::kValue, name, " must run from 0 to ", total, ", ", of, ", got ", first, " to ",
-         last);
-  }
-  return own;
+  Fail(ErrorKind::kValue, name, " must run from 0 to ", total, ", ", of, ", got ", IdAt(own, 0),
+       " to ", IdAt(own, count));
 }
 
 }  // namespace graphrt

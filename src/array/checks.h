@@ -16,8 +16,19 @@ namespace graphrt {
 // Where results for an array on `device` go: pinned memory gives ordinary host memory.
 inline Device ResultDevice(Device device) { return device.is_host() ? kCpu : device; }
 
-// Elements per row, and whether they lie in order without gaps. The array has a first axis.
-int64_t RowWidth(const NDArray& a);
+// The elements of an array that a front file has checked; null for a null array.
+template <class T>
+T* Data(const NDArray& array) {
+  return array ? static_cast<T*>(array.raw_data()) : nullptr;
+}
+
+// These three are for an array with a first axis. A dense row's elements lie in order without gaps.
+inline int64_t RowWidth(const NDArray& a) {
+  int64_t width = 1;
+  for (const int64_t extent : a.shape().subspan(1)) width *= extent;
+  return width;
+}
+inline int64_t RowStrideBytes(const NDArray& a) { return a.strides()[0] * a.dtype().size(); }
 bool HasDenseRows(const NDArray& a);
 
 // `a` itself if it is aligned, and contiguous or dense within each row; otherwise a copy that is.
@@ -59,6 +70,9 @@ class Checker {
 
   // NDArray::Empty, with this operation's name on its errors.
   NDArray Empty(const Shape& shape, DType dtype, Device device) const;
+
+  // The same with the dtype and device of `like`, and its padding of narrow elements.
+  NDArray EmptyAs(const NDArray& like, const Shape& shape) const;
 
   // One-dimensional integers, as contiguous int32 or int64; or, from Ids64, always int64.
   NDArray Ids(std::string_view name, const NDArray& ids) const;

@@ -21,7 +21,7 @@ bool IsSameView(const NDArray& a, const NDArray& b) {
 
 }  // namespace
 
-void Copy(const NDArray& a, const NDArray& src, bool /*non_blocking*/) {
+void Copy(const NDArray& a, const NDArray& src, bool non_blocking) {
   const Checker check("copy_");
   check.Writable("a", a);
   check.HasElements("src", src);
@@ -32,7 +32,12 @@ void Copy(const NDArray& a, const NDArray& src, bool /*non_blocking*/) {
   }
   if (IsSameView(a, src)) return;
   const Device device = ResultDevice(a.device());
-  const bool staged = ResultDevice(src.device()) != device || MayOverlap(a, src);
+  const bool elsewhere = ResultDevice(src.device()) != device;
+  if (elsewhere && a.is_contiguous() && src.is_contiguous() && a.dtype() == src.dtype() &&
+      a.size() == src.size()) {
+    return Transfer(a, src, !non_blocking);
+  }
+  const bool staged = elsewhere || MayOverlap(a, src);
   Launch(device, kernel::Copy{a, BroadcastTo(staged ? src.CopyTo(device) : src, shape)});
 }
 
@@ -77,7 +82,7 @@ NDArray Concat(const std::vector<NDArray>& arrays, int64_t dim) {
     }
   }
   shape[axis] = total;
-  NDArray out = check.Empty(shape, first.dtype(), first.device());
+  NDArray out = check.EmptyAs(first, shape);
   int64_t start = 0;
   for (const NDArray& part : arrays) {
     Copy(Narrow(out, axis, start, part.shape(axis)), part);

@@ -1,34 +1,49 @@
 #include "array/csr.h"
 
 #include <graphrt/array/dense.h>
+#include <graphrt/runtime/registry.h>
+
+#include <atomic>
 
 #include "array/dense_kernels.h"
 
 namespace graphrt {
+namespace {
+std::atomic<bool> force_wide_ids{false};
+}  // namespace
 
 Csr BuildCsr(const NDArray& rows, const NDArray& cols, int64_t num_rows, int64_t num_cols) {
   Csr csr{.num_cols = num_cols,
           .num_edges = rows.size(),
-          .offsets = Checker("Graph").Empty({num_rows + 1}, kInt64, rows.device()),
+          .offsets = NDArray::Empty({num_rows + 1}, kInt64, rows.device()),
           .indices = cols};
   if (rows.size() == 0) {
     Zero(csr.offsets);
   } else {
-    Launch(rows.device(), kernel::BuildCsr{csr, rows, cols});
+    Launch(rows.device(),
+           kernel::BuildCsr{csr, rows, cols, rows.size() > INT32_MAX || force_wide_ids});
   }
   return csr;
 }
 
-std::pair<NDArray, int64_t> CopyIds(const Checker& check, std::string_view name, const NDArray& ids,
-                                    int64_t count, std::string_view of) {
-  NDArray copy = check.Empty({ids.size()}, kInt32, ids.device());
-  int64_t greatest = -1;
-  if (ids.size() > 0) Launch(ids.device(), kernel::NarrowIds{copy, ids, greatest});
-  if (greatest >= count) {
-    check.InRange(name, ids, count, of);
-    check.Fail(ErrorKind::kValue, name, " changed while it was being read");
+std::vector<CopiedIds> CopyIds(const Checker& check, const std::vector<IdsToCopy>& all) {
+  const Device device = ResultDevice(all.front().ids.device());
+  const NDArray greatest = Full({std::ssize(all)}, int64_t{-1}, kInt64, device);
+  std::vector<CopiedIds> copies;
+  for (const IdsToCopy& given : all) {
+    const NDArray copy = check.Empty({given.ids.size()}, kInt32, device);
+    if (copy.size() > 0)
+      Launch(device, kernel::NarrowIds{copy, given.ids, Select(greatest, 0, std::ssize(copies))});
+    copies.push_back({copy, -1});
   }
-  return {std::move(copy), greatest};
+  const NDArray found = greatest.CopyTo(kCpu);
+  for (size_t i = 0; i < all.size(); ++i) {
+    copies[i].greatest = Data<int64_t>(found)[i];
+    if (copies[i].greatest < all[i].count) continue;
+    check.InRange(all[i].name, all[i].ids, all[i].count, all[i].of);
+    check.Fail(ErrorKind::kValue, all[i].name, " changed while it was being read");
+  }
+  return copies;
 }
 
 NDArray CountIds(const NDArray& ids, int64_t count) {
@@ -47,5 +62,8 @@ NDArray RowOfEach(const NDArray& offsets, int64_t total, DType dtype) {
   Launch(offsets.device(), kernel::RowOfEach{rows, offsets});
   return rows;
 }
+
+// Gives graphs built from now on the 64-bit edge ids that otherwise need 2^31 edges.
+GRT_REGISTER("testing.force_wide_edge_ids(on)", [](bool on) { force_wide_ids = on; });
 
 }  // namespace graphrt

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "array/checks.h"
 
@@ -44,10 +45,25 @@ struct Coo {
 // `cols` may be null.
 Csr BuildCsr(const NDArray& rows, const NDArray& cols, int64_t num_rows, int64_t num_cols);
 
-// An int32 copy of some ids from Checker::Ids, and their greatest, or -1. Throws an index error
-// unless they lie in [0, count), which is within int32. It is the copy that is checked.
-std::pair<NDArray, int64_t> CopyIds(const Checker& check, std::string_view name, const NDArray& ids,
-                                    int64_t count, std::string_view of);
+// Ids from Checker::Ids that must lie in [0, count), which is within int32.
+struct IdsToCopy {
+  std::string_view name;
+  NDArray ids;
+  int64_t count;
+  std::string_view of;
+};
+struct CopiedIds {
+  NDArray ids;       // int32.
+  int64_t greatest;  // -1 if there are none.
+};
+
+// Throws an index error. It is the copies that are checked, all with one wait for their device.
+std::vector<CopiedIds> CopyIds(const Checker& check, const std::vector<IdsToCopy>& all);
+
+inline NDArray CopyIds(const Checker& check, std::string_view name, const NDArray& ids,
+                       int64_t count, std::string_view of) {
+  return CopyIds(check, {{name, ids, count, of}}).front().ids;
+}
 
 // How often each of [0, count) occurs in some int32 ids, as int64.
 NDArray CountIds(const NDArray& ids, int64_t count);
@@ -63,8 +79,8 @@ namespace kernel {
 struct NarrowIds {
   static constexpr const char* kName = "Graph";
   const NDArray& out;
-  const NDArray& ids;  // Not empty.
-  int64_t& greatest;   // INT64_MAX if any is negative or beyond int32.
+  const NDArray& ids;       // Not empty.
+  const NDArray& greatest;  // One int64, at -1. INT64_MAX if any id is negative or beyond int32.
 };
 
 struct CountIds {
@@ -79,6 +95,7 @@ struct BuildCsr {
   Csr& csr;
   const NDArray& rows;  // Not empty.
   const NDArray& cols;
+  bool wide_ids;
 };
 
 }  // namespace kernel

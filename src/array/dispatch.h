@@ -23,7 +23,7 @@ struct TypeSet {
 
   // False if the set lacks the dtype. SIMD sources use this form, which needs no shared code.
   template <class Body>
-  GRT_INLINE static bool ForMatch(DType dtype, const Body& body) {
+  [[gnu::always_inline]] static bool ForMatch(DType dtype, const Body& body) {
     return ((dtype == DTypeOf<Ts>() ? (body(Tag<Ts>()), true) : false) || ...);
   }
 

@@ -34,7 +34,7 @@ bool Holds(Number value) {
 NDArray New(const Checker& check, const NDArray& a, const Shape& shape,
             std::optional<DType> dtype) {
   if (!a) check.HasElements("a", a);
-  return check.Empty(shape, dtype.value_or(a.dtype()), a.device());
+  return dtype ? check.Empty(shape, *dtype, a.device()) : check.EmptyAs(a, shape);
 }
 
 }  // namespace

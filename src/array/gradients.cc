@@ -165,8 +165,12 @@ std::pair<NDArray, NDArray> SddmmBackward(const Adjacency& edges, const SddmmArg
     shape.push_back(1);
     upstream = Reshape(upstream, shape);
   }
-  return BothGradients(edges, is_dot ? MessageOp::kMul : in.op, {in.first, args.lhs_on},
-                       {in.second, args.rhs_on}, {upstream, Target::kEdge}, wanted);
+  const auto [lhs, rhs] =
+      BothGradients(edges, is_dot ? MessageOp::kMul : in.op, {in.first, args.lhs_on},
+                    {in.second, args.rhs_on}, {upstream, Target::kEdge}, wanted);
+  // A dot product may have written an operand out along its last axis.
+  return {lhs ? SumTo(lhs, RowShape(args.lhs), grad.dtype()) : lhs,
+          rhs ? SumTo(rhs, RowShape(args.rhs), grad.dtype()) : rhs};
 }
 
 }  // namespace graphrt::array

@@ -8,7 +8,13 @@
 #include <cstdint>
 #include <type_traits>
 
+#ifdef __CUDACC__
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#define GRT_INLINE __host__ __device__ __forceinline__
+#else
 #define GRT_INLINE [[gnu::always_inline]] inline
+#endif
 
 namespace graphrt {
 
@@ -26,6 +32,9 @@ GRT_INLINE To BitCast(From from) {
 
 template <class T>
 GRT_INLINE Acc<T> Widen(T value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, Float16>) return __half2float(__ushort_as_half(value.bits));
+#endif
   if constexpr (std::is_same_v<T, BFloat16>) {
     return BitCast<float>(uint32_t{value.bits} << 16);
   } else if constexpr (std::is_same_v<T, Float16>) {
@@ -43,6 +52,11 @@ GRT_INLINE Acc<T> Widen(T value) {
 
 template <class T>
 GRT_INLINE T Round(Acc<T> value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, Float16>) return {__half_as_ushort(__float2half_rn(value))};
+  if constexpr (std::is_same_v<T, BFloat16>)
+    return {__bfloat16_as_ushort(__float2bfloat16_rn(value))};
+#endif
   if constexpr (std::is_same_v<T, BFloat16>) {
     const auto bits = BitCast<uint32_t>(value);
     const uint32_t rounded = (bits + 0x7fffU + (bits >> 16 & 1U)) >> 16;

@@ -17,9 +17,12 @@ struct Sorted {
 };
 
 Sorted SortIds(const Checker& check, const NDArray& given, bool with_order) {
-  const NDArray ids = check.Ids64("ids", given);
+  // A copy, because the sort reads each id twice and relies on finding it the same.
+  const NDArray ids = Cast(check.Ids("ids", given), kInt64);
   Sorted sorted{EmptyLike(ids), with_order ? EmptyLike(ids) : NDArray()};
-  const auto [least, greatest] = IdRange(ids);
+  // A narrow range saves passes, but on a GPU it would cost a wait.
+  const auto [least, greatest] =
+      ids.device().is_host() ? IdRange(ids) : std::pair<int64_t, int64_t>(INT64_MIN, INT64_MAX);
   if (ids.size() > 0)
     Launch(ids.device(), kernel::Sort{sorted.ids, sorted.order, ids, least, greatest});
   return sorted;
@@ -37,7 +40,7 @@ NDArray RunStarts(const NDArray& sorted) {
 NDArray TakeRows(const Checker& check, const NDArray& x, const NDArray& index) {
   Shape shape = ToShape(x.shape());
   shape[0] = index.size();
-  NDArray out = check.Empty(shape, x.dtype(), x.device());
+  NDArray out = check.EmptyAs(x, shape);
   if (out.size() > 0)
     Launch(x.device(), kernel::MoveRows{out, HasDenseRows(x) ? x : Clone(x), index});
   return out;
@@ -123,7 +126,7 @@ NDArray Repeat(const NDArray& a, int64_t count) {
 NDArray Repeat(const NDArray& a, const NDArray& counts) {
   const Checker check("repeat");
   check.HasRows("a", a);
-  const NDArray checked = check.Ids("counts", counts);
+  const NDArray checked = Clone(check.Ids("counts", counts));  // So that they stay as checked.
   check.OnDevice("counts", checked, "a", a.device());
   if (checked.size() != a.shape(0)) {
     check.Fail(ErrorKind::kValue, "counts must have one entry for each of ", a.shape(0),

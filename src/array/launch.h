@@ -1,11 +1,16 @@
 // Picks a kernel by device.
 //
 // A kernel is named by its argument struct, whose `kName` is for messages. The front file of an
-// operation checks everything and allocates the result; `cpu/<op>.cc` specialises cpu::Run.
+// operation checks everything and allocates the result; `cpu/<op>.cc` specialises cpu::Run, and
+// `cuda/<op>.cu` names its kernel with GRT_CUDA_KERNEL.
 #ifndef GRAPHRT_SRC_ARRAY_LAUNCH_H_
 #define GRAPHRT_SRC_ARRAY_LAUNCH_H_
 
 #include <graphrt/runtime/error.h>
+
+#include <typeinfo>
+
+#include "runtime/cuda_backend.h"
 
 namespace graphrt {
 namespace cpu {
@@ -15,9 +20,13 @@ void Run(const Kernel& args);
 
 template <class Kernel>
 void Launch(Device device, const Kernel& args) {
-  if (!device.is_host())
-    Fail(ErrorKind::kRuntime, Kernel::kName, " has no kernel for device ", device);
-  cpu::Run(args);
+  if (device.is_host()) return cpu::Run(args);
+  const cuda::KernelEntry run =
+      device.device_type == kDLCUDA
+          ? cuda::BackendFor(device.device_id).FindKernel(typeid(Kernel).name())
+          : nullptr;
+  if (!run) Fail(ErrorKind::kRuntime, Kernel::kName, " has no kernel for device ", device);
+  run(&args);
 }
 
 }  // namespace graphrt

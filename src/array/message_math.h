@@ -34,16 +34,15 @@ GRT_INLINE A BySecond(MessageOp op, A grad, A a, A b) {
 // Whether a later `value` replaces `best`. The first of a tie stays, and so does the first NaN.
 template <bool kMax, class A>
 GRT_INLINE bool Beats(A value, A best) {
-  // NOLINTNEXTLINE(misc-redundant-expression,readability-implicit-bool-conversion): & has no
-  // branch.
-  return !(kMax ? value <= best : value >= best) & (best == best);
+  const bool is_number = best == best;                         // NOLINT(misc-redundant-expression)
+  return !(kMax ? value <= best : value >= best) & is_number;  // Unlike &&, it has no branch.
 }
 
 // leaky_relu. A masked score stays -inf whatever the slope.
 template <class A>
 GRT_INLINE A Activate(A score, A slope) {
   const A scaled = score * slope;
-  return score > 0 || score == -static_cast<A>(__builtin_huge_valf()) ? score : scaled;
+  return score > 0 || score == -static_cast<A>(BitCast<float>(0x7f800000U)) ? score : scaled;
 }
 
 }  // namespace graphrt

@@ -24,7 +24,7 @@ struct Border {
   int64_t after;
 };
 
-std::vector<Border> Borders(const NDArray& a, const Shape& pad) {
+std::vector<Border> Borders(const NDArray& a, const Shape& pad, bool crops_first) {
   if (pad.size() % 2 != 0 || pad.size() / 2 > a.shape().size()) {
     kCheck.Fail(ErrorKind::kValue, "pad must hold a pair for each of at most ", a.ndim(),
                 " axes, got ", pad);
@@ -33,7 +33,9 @@ std::vector<Border> Borders(const NDArray& a, const Shape& pad) {
   for (size_t i = 0; i < pad.size(); i += 2) {
     const Border border{a.ndim() - 1 - static_cast<int>(i / 2), pad[i], pad[i + 1]};
     const int64_t extent = a.shape(border.axis);
-    if (border.before < -extent || border.after < -extent - std::min<int64_t>(border.before, 0)) {
+    const auto [lesser, greater] = std::minmax(border.before, border.after);
+    if (lesser < 0 &&
+        -(lesser + 1) - extent >= (crops_first ? std::min<int64_t>(greater, 0) : greater)) {
       kCheck.Fail(ErrorKind::kValue, "pad ", pad, " crops more than the ", extent,
                   " entries of axis ", border.axis);
     }
@@ -92,7 +94,7 @@ NDArray Extend(const NDArray& a, std::vector<Border> borders, PadMode mode, Scal
     }
   }
   // stages[i] spans the whole of the first i padded axes, and the interior of the others.
-  std::vector<NDArray> stages(borders.size() + 1, kCheck.Empty(shape, a.dtype(), a.device()));
+  std::vector<NDArray> stages(borders.size() + 1, kCheck.EmptyAs(a, shape));
   for (size_t i = borders.size(); i-- > 0;) {
     stages[i] = Narrow(stages[i + 1], borders[i].axis, borders[i].before, a.shape(borders[i].axis));
   }
@@ -110,14 +112,13 @@ NDArray Extend(const NDArray& a, std::vector<Border> borders, PadMode mode, Scal
 
 NDArray Pad(const NDArray& a, const Shape& pad, PadMode mode, Scalar value) {
   kCheck.HasElements("a", a);
-  const std::vector<Border> borders = Borders(a, pad);
+  // As in PyTorch, a reflection or replica can show entries that are cropped away; a wrap cannot.
+  const bool crops_first = mode == PadMode::kConstant || mode == PadMode::kCircular;
+  const std::vector<Border> borders = Borders(a, pad, crops_first);
   if (mode != PadMode::kConstant && std::visit([](auto number) { return number != 0; }, value)) {
     kCheck.Fail(ErrorKind::kValue, "value must be 0 unless the mode is 'constant'");
   }
-  // As in PyTorch, a reflection or replica can show entries that are cropped away; a wrap cannot.
-  if (mode == PadMode::kConstant || mode == PadMode::kCircular) {
-    return Extend(Crop(a, borders), borders, mode, value);
-  }
+  if (crops_first) return Extend(Crop(a, borders), borders, mode, value);
   return Contiguous(Crop(Extend(a, borders, mode, value), borders));
 }
 

@@ -1,24 +1,23 @@
+#include <graphrt/array/dense.h>
+
+#include <utility>
+
 #include "array/message.h"
 
 namespace graphrt::array {
 namespace {
 
-// The last axis is the one reduced, so it must match; the axes before it broadcast.
-void PairForDot(const Checker& check, CheckedPair& in) {
-  const ShapeView lhs = RowShape(in.first);
-  const ShapeView rhs = RowShape(in.second);
-  std::optional<Broadcast> broadcast;
-  if (!lhs.empty() && !rhs.empty() && lhs.back() == rhs.back()) {
-    in.depth = lhs.back();
-    broadcast = Broadcast::Of(lhs.first(lhs.size() - 1), rhs.first(rhs.size() - 1), in.depth);
+// The last axis is the one reduced. An operand that is repeated along it is written out in full.
+void PairForDot(const Features& features, CheckedPair& in) {
+  in.depth = features.Pair("lhs", in.first, "rhs", in.second).shape.back();
+  for (NDArray* operand : {&in.first, &in.second}) {
+    if (operand->ndim() == 1) *operand = Reshape(*operand, {operand->shape(0), 1});
+    Shape shape = ToShape(operand->shape());
+    if (std::exchange(shape.back(), in.depth) != in.depth)
+      *operand = Clone(BroadcastTo(*operand, shape));
   }
-  if (!broadcast) {
-    check.Fail(ErrorKind::kValue,
-               "for 'dot', lhs and rhs must end in a feature axis of one length and "
-               "broadcast in the axes between, got shapes ",
-               in.first.shape(), " and ", in.second.shape());
-  }
-  in.broadcast = *std::move(broadcast);
+  const auto outer = [](const NDArray& a) { return RowShape(a).first(a.ndim() - 2); };
+  in.broadcast = Broadcast::Of(outer(in.first), outer(in.second), in.depth).value_or(Broadcast());
 }
 
 }  // namespace
@@ -39,7 +38,7 @@ CheckedPair CheckSddmm(const Checker& check, Features& features, const Adjacency
   if (in.op == MessageOp::kDot && in.first.ndim() == 1 && in.second.ndim() == 1)
     in.op = MessageOp::kMul;
   if (in.op == MessageOp::kDot) {
-    PairForDot(check, in);
+    PairForDot(features, in);
   } else {
     in.broadcast = features.Pair("lhs", in.first, "rhs", in.second);
   }

@@ -104,7 +104,7 @@ Reduced Scatter(const NDArray& x, const NDArray& index, int64_t size, Reducer re
   const NDArray ids = check.Ids("index", index);
   Features features(check, "index", ids.device());
   const NDArray rows = features.Rows("x", x, ids.size(), "entry of index");
-  const Csr groups = BuildCsr(CopyIds(check, "index", ids, size, "size").first, {}, size, 0);
+  const Csr groups = BuildCsr(CopyIds(check, "index", ids, size, "size"), {}, size, 0);
   return ReduceGroups(features, groups, rows, reduce, return_arg);
 }
 
@@ -128,7 +128,7 @@ NDArray ScatterBackward(const NDArray& grad, const NDArray& index, Reducer reduc
   check.HasRows("grad", grad);
   CheckGroupCount(check, "the rows of grad", grad.shape(0));
   const NDArray ids =
-      CopyIds(check, "index", check.Ids("index", index), grad.shape(0), "the rows of grad").first;
+      CopyIds(check, "index", check.Ids("index", index), grad.shape(0), "the rows of grad");
   return SpreadGradient(check, grad, ids, reduce, arg);
 }
 

@@ -54,8 +54,11 @@ Reduced Spmm(const Adjacency& edges, const SpmmArgs& args) {
     Launch(edges.device(), kernel::Spmm{edges.GroupedBy(Target::kDst), in.first, in.second, in.op,
                                         args.reduce, in.broadcast, out, arg, args.stored});
   }
-  if (args.out && !direct) Copy(args.out, out);
-  return {args.out ? args.out : std::move(out), std::move(arg)};
+  if (args.out && !direct) {
+    Copy(args.out, out);
+    out = args.out;
+  }
+  return {std::move(out), std::move(arg)};
 }
 
 StoredWeights Prepare(const Adjacency& edges, const NDArray& w) {

@@ -27,13 +27,12 @@ Ref<Object> Build(const NDArray& src, const NDArray& dst,
   }
   const auto [num_src, num_dst] = counts.value_or(std::pair(kMaxNodes, kMaxNodes));
   const std::string_view any = "the node ids that a graph can hold";
-  auto [own_src, last_src] =
-      CopyIds(kCheck, "src", from, num_src, counts ? "the source nodes" : any);
-  auto [own_dst, last_dst] =
-      CopyIds(kCheck, "dst", to, num_dst, counts ? "the destination nodes" : any);
-  const int64_t seen = std::max(last_src, last_dst) + 1;
-  return MakeRef<GraphObject>(Adjacency({std::move(own_src), std::move(own_dst)},
-                                        counts ? num_src : seen, counts ? num_dst : seen));
+  const std::vector<CopiedIds> own =
+      CopyIds(kCheck, {{"src", from, num_src, counts ? "the source nodes" : any},
+                       {"dst", to, num_dst, counts ? "the destination nodes" : any}});
+  const int64_t seen = std::max(own[0].greatest, own[1].greatest) + 1;
+  return MakeRef<GraphObject>(
+      Adjacency({own[0].ids, own[1].ids}, counts ? num_src : seen, counts ? num_dst : seen));
 }
 
 std::optional<std::pair<int64_t, int64_t>> Square(std::optional<int64_t> num_nodes) {
@@ -65,8 +64,7 @@ Graph Graph::FromCsr(const NDArray& indptr, const NDArray& indices, int64_t num_
   check.OnDevice("indices", ids, "indptr", offsets.device());
   const int64_t num_dst = NodeCount(check, "the number of rows", offsets.size() - 1);
   NDArray src =
-      CopyIds(check, "indices", ids, NodeCount(check, "num_src", num_src), "the source nodes")
-          .first;
+      CopyIds(check, "indices", ids, NodeCount(check, "num_src", num_src), "the source nodes");
   return Graph(MakeRef<GraphObject>(
       Adjacency({std::move(src), RowOfEach(offsets, ids.size(), kInt32)}, num_src, num_dst)));
 }
@@ -98,7 +96,7 @@ NDArray Graph::OutDegrees() const { return object().edges.Degrees(Target::kSrc);
 Graph Graph::Reverse() const { return Graph(MakeRef<GraphObject>(object().edges.Reversed())); }
 
 Graph Graph::To(Device target) const {
-  if (target == device()) return *this;
+  if (ResultDevice(target) == device()) return *this;
   const Coo& coo = object().edges.coo();
   return Graph(MakeRef<GraphObject>(
       Adjacency({coo.src.CopyTo(target), coo.dst.CopyTo(target)}, num_src(), num_dst())));

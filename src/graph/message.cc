@@ -4,6 +4,7 @@
 
 #include "array/packed_types.h"
 #include "graph/graph_object.h"
+#include "runtime/containers.h"
 
 namespace graphrt {
 namespace {
@@ -93,7 +94,8 @@ GRT_REGISTER("graph.spmm(g, x, w, op, reduce, out, return_arg)",
                const SpmmOptions options{op, reduce, out, return_arg};
                if (g.tag() == kGRTArray) return Spmm(g.As<NDArray>(), x, w, options);
                if (!dynamic_cast<const GraphObject*>(g.object())) {
-                 Fail(ErrorKind::kType, "spmm: g must be a Graph or come from Graph.prepare");
+                 Fail(ErrorKind::kType, "spmm: g must be a Graph or come from Graph.prepare, got ",
+                      Describe(g));
                }
                return Spmm(g.As<Graph>(), x, w, options);
              });

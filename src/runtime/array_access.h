@@ -12,10 +12,16 @@ namespace graphrt {
 // Beside the GRTArrayFlags: the memory arrived in a legacy tensor, so it may leave in one.
 inline constexpr uint32_t kArrayFromLegacy = 1U << 16;
 
+// The deleter has to wait for graphrt's queued kernels.
+inline constexpr uint32_t kArrayForeignCuda = 1U << 17;
+
 class ArrayAccess {
  public:
   // Checks and copies the description. The array owns nothing yet.
   static NDArray Describe(std::string_view who, const DLTensor& tensor, uint32_t flags);
+
+  // The same for another library's memory, which on a GPU is ready on the current stream.
+  static NDArray DescribeForeign(std::string_view who, const DLTensor& tensor, uint32_t flags);
 
   // These finish an array that nobody else has seen.
   static void SetDeleter(const NDArray& fresh, void* context, GRTDeleter deleter) noexcept;

@@ -15,7 +15,7 @@ std::vector<std::pair<std::string, Value>> BuildInfo() {
           {"dlpack", Cat(DLPACK_MAJOR_VERSION, ".", DLPACK_MINOR_VERSION)},
           {"simd", GetFunc("runtime.simd")()},
           {"openmp", kOpenMp},
-          {"cuda", false},
+          {"cuda", GRT_WITH_CUDA != 0},
           {"dmlc", false}};
 }
 

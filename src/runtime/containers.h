@@ -23,6 +23,9 @@ class Container final : public Object {
   const char* name_;
 };
 
+// For messages: "the int 3", "an array".
+std::string Describe(const Value& value);
+
 // The caller has checked the tag: std::string for a string or bytes, Shape, or std::vector<Value>.
 template <class Items>
 const Items& ItemsOf(const Object* object) {

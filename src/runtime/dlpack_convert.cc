@@ -5,9 +5,12 @@
 #include <string>
 
 #include "runtime/array_access.h"
+#include "runtime/cuda_backend.h"
 #include "runtime/layout.h"
 
-static_assert(DLPACK_MAJOR_VERSION == 1 && DLPACK_MINOR_VERSION >= 3, "DLPack 1.3 is required");
+#if DLPACK_MAJOR_VERSION != 1 || DLPACK_MINOR_VERSION < 3
+#error "graphrt needs DLPack 1.3 or a later 1.x"
+#endif
 
 namespace graphrt {
 namespace {
@@ -88,7 +91,7 @@ NDArray Import(Managed* managed, const ExchangeOptions& options) {
   Traits<Managed>::CheckVersion(managed);
   uint32_t flags = Traits<Managed>::ReadFlags(*managed);
   if (options.read_only) flags |= kGRTArrayReadOnly;
-  NDArray array = ArrayAccess::Describe(kWho, managed->dl_tensor, flags);
+  NDArray array = ArrayAccess::DescribeForeign(kWho, managed->dl_tensor, flags);
 
   const std::string layout = UnmetLayout(kWho, array, options);
   if (!layout.empty() && options.copy != CopyMode::kAlways) {
@@ -98,15 +101,12 @@ NDArray Import(Managed* managed, const ExchangeOptions& options) {
   if (!device.empty() && options.copy == CopyMode::kNever) {
     Fail(ErrorKind::kBuffer, kWho, ": ", device, ", and copy=False forbids moving it");
   }
-  if (options.copy == CopyMode::kAlways || !device.empty()) {
-    NDArray copy = CopyAsAsked(kWho, array, options);
-    DLPackDeleter()(managed);
-    return copy;
-  }
-  if (options.device) const_cast<DLTensor&>(array.tensor()).device = *options.device;
+  const bool copies = options.copy == CopyMode::kAlways || !device.empty();
+  NDArray result = copies ? CopyAsAsked(kWho, array, options) : array;
+  if (options.device && !copies) const_cast<DLTensor&>(array.tensor()).device = *options.device;
   ArrayAccess::SetDeleter(array, managed,
                           [](void* context) { DLPackDeleter()(static_cast<Managed*>(context)); });
-  return array;
+  return result;
 }
 
 // One export. A consumer may scribble on the shape and strides, so they are its own.
@@ -150,6 +150,10 @@ DLPackPtr<Managed> Export(const NDArray& array, const ExchangeOptions& options) 
 
   auto exported = std::make_unique<Exported<Managed>>();
   const NDArray& source = exported->array = copied ? CopyAsAsked(kWho, array, options) : array;
+  if (const Device device = source.device(); device.device_type == kDLCUDA) {
+    if (const cuda::Backend* backend = cuda::BackendIfUsable(device.device_id))
+      backend->NoteExport(device.device_id, source.raw_data());
+  }
   exported->extents.resize(2 * source.shape().size() + 1);
   Managed& managed = exported->managed;
   managed.dl_tensor = source.tensor();

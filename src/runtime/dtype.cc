@@ -48,8 +48,8 @@ constexpr auto kDeviceNames = std::to_array<std::string_view>(
 template <class T>
 std::optional<T> ParseNumber(std::string_view text) {
   T number{};
-  const char* end = text.data() + text.size();
-  const auto [stop, status] = std::from_chars(text.data(), end, number);
+  const char* end = std::to_address(text.end());
+  const auto [stop, status] = std::from_chars(std::to_address(text.begin()), end, number);
   if (status != std::errc() || stop != end) return std::nullopt;
   return number;
 }

@@ -1,4 +1,3 @@
-#include <graphrt/runtime/device_api.h>
 #include <graphrt/runtime/ndarray.h>
 
 #include <algorithm>
@@ -6,6 +5,8 @@
 #include <cstring>
 
 #include "runtime/array_access.h"
+#include "runtime/cuda_backend.h"
+#include "runtime/device_api.h"
 #include "runtime/layout.h"
 
 namespace graphrt {
@@ -69,7 +70,10 @@ void CheckReach(std::string_view who, const DLTensor& tensor, int64_t row_major_
 }  // namespace
 
 ArrayObject::~ArrayObject() {
-  if (deleter_) deleter_(context_);
+  if (!deleter_) return;
+  const bool may_be_in_use = (flags_ & kArrayForeignCuda) != 0 && deleter_ != ReleaseOwner;
+  const cuda::Backend* backend = may_be_in_use ? cuda::BackendIfLoaded() : nullptr;
+  backend ? backend->Retire(tensor_.device.device_id, context_, deleter_) : deleter_(context_);
 }
 
 NDArray ArrayAccess::Create(const DLTensor& tensor, uint32_t flags) {
@@ -129,6 +133,16 @@ NDArray ArrayAccess::Describe(std::string_view who, const DLTensor& tensor, uint
   return array;
 }
 
+NDArray ArrayAccess::DescribeForeign(std::string_view who, const DLTensor& tensor, uint32_t flags) {
+  NDArray array = Describe(who, tensor, flags);
+  const Device device = array.device();
+  if (device.device_type != kDLCUDA) return array;
+  AddFlags(array, kArrayForeignCuda);
+  if (const cuda::Backend* backend = cuda::BackendIfUsable(device.device_id))
+    backend->NoteImport(device.device_id);
+  return array;
+}
+
 void ArrayAccess::SetDeleter(const NDArray& fresh, void* context, GRTDeleter deleter) noexcept {
   Mutable(fresh).context_ = context;
   Mutable(fresh).deleter_ = deleter;
@@ -172,7 +186,7 @@ NDArray NDArray::Empty(const Shape& shape, DType dtype, Device device, uint64_t 
 
 NDArray NDArray::Wrap(const DLTensor& tensor, void* context, GRTDeleter deleter, uint32_t flags) {
   if ((flags & ~kCallerFlags) != 0) Fail(ErrorKind::kValue, "wrap: unknown flags in ", flags);
-  NDArray array = ArrayAccess::Describe("wrap", tensor, flags);
+  NDArray array = ArrayAccess::DescribeForeign("wrap", tensor, flags);
   ArrayAccess::SetDeleter(array, context, deleter);
   return array;
 }
@@ -228,13 +242,16 @@ NDArray NDArray::AsReadOnly() const {
 
 NDArray NDArray::CopyTo(Device target, uint64_t alignment) const {
   if (is_opaque()) FailOpaque();
-  const DeviceAPI& api = DeviceAPI::For(device().is_host() ? target : device());
+  const Device own = device().is_host() ? kCpu : device();
+  const DeviceAPI& api = DeviceAPI::For(own);
   NDArray copy = Empty(ToShape(shape()), dtype(), target, alignment);
   ArrayAccess::AddFlags(copy, flags() & kGRTArrayPadded);
-  if (IsBitPacked(dtype(), flags())) {
-    api.Copy(AsBytes(copy).tensor(), AsBytes(*this).tensor());
+  if (own != (target.is_host() ? kCpu : target)) {
+    Transfer(copy, is_contiguous() ? *this : CopyTo(own), true);
+  } else if (IsBitPacked(dtype(), flags())) {
+    api.Copy(AsBytes(copy), AsBytes(*this));
   } else {
-    api.Copy(copy.tensor(), tensor());
+    api.Copy(copy, *this);
   }
   return copy;
 }

@@ -15,6 +15,8 @@ Value Contain(GRTTag tag, const char* name, Items items) {
 
 bool IsText(const Value& value) { return value.tag() == kGRTCString || value.tag() == kGRTString; }
 
+}  // namespace
+
 std::string Describe(const Value& value) {
   switch (value.tag()) {
     case kGRTNone:
@@ -47,8 +49,6 @@ std::string Describe(const Value& value) {
   }
   return Cat("a ", value.object()->type_name());
 }
-
-}  // namespace
 
 Value Value::Copy(const GRTValue& borrowed) {
   if (borrowed.tag == kGRTCString) return String(borrowed.as.c_string);

@@ -43,12 +43,13 @@ TEST(Ids, MatchTheStandardLibrary) {
     const NDArray array = ArrayOf(ids);
     Shape order(ids.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](int64_t i) { return ids[i]; });
+    std::ranges::sort(order, {}, [&](int64_t i) { return std::pair(ids[i], i); });
     EXPECT_EQ(ValuesOf(Argsort(array)), order);
     const auto [distinct, inverse] = UniqueWithInverse(array);
     EXPECT_EQ(ValuesOf(Gather(distinct, inverse)), ids);
-    EXPECT_EQ(static_cast<uint64_t>(ValuesOf(Cumsum(array)).back()),
-              std::accumulate(ids.begin(), ids.end(), uint64_t{0}));
+    uint64_t total = 0;
+    for (const int64_t id : ids) total += id;
+    EXPECT_EQ(static_cast<uint64_t>(ValuesOf(Cumsum(array)).back()), total);
   }
   EXPECT_EQ(ValuesOf(Repeat(Arange(0, 4), ArrayOf<uint8_t>({0, 2, 0, 1}))), (Shape{1, 1, 3}));
 }

@@ -1,6 +1,8 @@
 """The backends that the conformance tests run on, and the switches that force a strategy."""
 
 import contextlib
+import ctypes
+import os
 
 import numpy as np
 import pytest
@@ -8,16 +10,23 @@ import pytest
 import graphrt as grt
 
 SIMD = ["baseline", "avx2", "avx512"]
-NAMES = SIMD
+NAMES = [*SIMD, "cuda"]
+
+#: With this set, "cuda" is the simulator.
+SIMULATOR = os.environ.get("GRAPHRT_CUDA_LIBRARY")
 
 
 class Backend:
     def __init__(self, name):
-        self.name, self.device = name, "cpu"
+        self.name, self.device = name, "cuda:0" if name == "cuda" else "cpu"
 
     def __enter__(self):
         self.before = grt.build_info()["simd"]
-        if grt.get_func("testing.set_simd")(self.name) != self.name:
+        if self.name == "cuda":
+            if not grt.cuda.is_available():
+                assert not SIMULATOR
+                pytest.skip("there is no GPU, and no simulator")
+        elif grt.get_func("testing.set_simd")(self.name) != self.name:
             self.__exit__()
             pytest.skip(f"this CPU has no {self.name}")
         return self
@@ -27,7 +36,17 @@ class Backend:
 
     def put(self, x):
         """An NDArray with the values and the layout of a NumPy array. None stays None."""
-        return None if x is None else grt.from_dlpack(x)
+        if x is None:
+            return None
+        a = grt.from_dlpack(x)
+        if self.device == "cpu" or not a.size:
+            return a.to(self.device)
+        low, high = np.lib.array_utils.byte_bounds(x)
+        skew = low % 16
+        spanned = grt.from_dlpack(bytes(skew) + ctypes.string_at(low, high - low)).to(self.device)
+        return grt.get_func("testing.view")(
+            spanned, a.dtype, a.shape, a.strides, a.data_ptr - low + skew
+        )
 
     def get(self, result):
         if isinstance(result, list | tuple):

@@ -2,9 +2,13 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from backends import NAMES, SIMD, Backend
+
+os.environ.setdefault("GRAPHRT_CUDA_POISON", "1")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_PLATFORM_NAME", "cpu")
 
 settings.register_profile(
     "quick",
@@ -12,6 +16,7 @@ settings.register_profile(
     database=None,
     deadline=None,
     max_examples=int(os.environ.get("GRAPHRT_EXAMPLES", "60")),
+    phases=[Phase.generate] if os.environ.get("GRAPHRT_SHRINK") == "0" else list(Phase),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")

@@ -177,6 +177,12 @@ def test_pad_matches_torch(on, mode, axes, dtype, rng):
     assert_same(on.call(grt.pad, x, pad, mode, value), expected)
 
 
+@pytest.mark.parametrize(("pad", "mode"), [((2, -4), "reflect"), ((-4, 3), "replicate")])
+def test_pad_may_crop_into_its_own_border(pad, mode):
+    x = torch.arange(3.0)[None]
+    assert grt.pad(x, pad, mode).tolist() == torch.nn.functional.pad(x, pad, mode).tolist()
+
+
 @given(st.one_of(full_shapes, st.just(())), st.sampled_from(REALS), st.booleans(), support.rngs)
 def test_amax_matches_torch(on, shape, dtype, keepdim, rng):
     x = values(rng, shape, dtype)

@@ -146,6 +146,19 @@ def test_a_result_has_the_type_of_the_first_array():
 def test_ids_for_jax_never_wrap():
     with pytest.raises(ValueError, match="jax_enable_x64"):
         grt.cumsum(jnp.array([2**31 - 1, 1]))
+    with pytest.raises(ValueError, match="uint32"):
+        grt.cast(jnp.array([2.0**40]), "uint64")
+    assert jnp.asarray(grt.arange(2)).tolist() == [0, 1]
+
+
+def test_elements_narrower_than_a_byte_stay_padded():
+    x = np.array([1, 2, 3], ml_dtypes.int4)
+    assert grt.concat([grt.gather(x, [2, 0]), grt.pad(x, (1, -2))]).astype(int).tolist() == [
+        3,
+        1,
+        0,
+        1,
+    ]
 
 
 def test_each_side_keeps_the_memory_alive_and_then_lets_go():
@@ -233,6 +246,26 @@ class TestTorchHazards:
         before = Counting.calls
         assert echo(x).tolist() == [1, 1]
         assert Counting.calls == before
+
+    def test_a_view_without_storage_is_refused(self):
+        g = grt.Graph([0], [1])
+        echo(torch.ones(2))
+        with pytest.raises(BufferError, match="no storage"):
+            torch.func.functionalize(lambda x: grt.spmm(g, x[1:]))(torch.ones(3, 2000))
+        with pytest.raises(BufferError, match="no storage"):
+            grt.spmm(g, torch._efficientzerotensor((3, 2))[1:])
+
+    def test_autograd_learns_that_out_was_written(self):
+        saved = torch.ones(2)
+        loss = (torch.ones(2, requires_grad=True) * saved).sum()
+        grt.spmm(grt.Graph([0], [1]), torch.ones(2), out=saved)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+
+    def test_a_0d_tensor_stands_for_a_size(self):
+        index = torch.tensor([0, 2])
+        assert grt.scatter(torch.ones(2), index, index.max() + 1).tolist() == [1, 0, 1]
+        assert grt.Graph(index, index, index.max() + 2).num_nodes == 4
 
     def test_negative_strides_leave_as_a_copy(self):
         a = grt.from_dlpack(np.arange(3)[::-1])

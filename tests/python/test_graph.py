@@ -3,7 +3,6 @@ import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
-import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse
@@ -95,9 +94,11 @@ def test_from_scipy_runs_from_rows_to_columns(layout):
     np.testing.assert_allclose(grt.spmm(grt.Graph.from_scipy(m), x, m.tocoo().data), m.T @ x)
 
 
-@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])
+@pytest.mark.parametrize("kind", ["Graph", "DiGraph", "MultiGraph", "MultiDiGraph"])
 def test_from_networkx_matches_its_adjacency_matrix(kind):
-    source = kind([("b", "a"), ("b", "a"), ("a", "a"), ("a", "c")])
+    import networkx as nx  # Here, because a GPU machine may lack it.
+
+    source = getattr(nx, kind)([("b", "a"), ("b", "a"), ("a", "a"), ("a", "c")])
     source.add_node("alone")
     out = grt.spmm(grt.Graph.from_networkx(source), np.eye(4))
     np.testing.assert_array_equal(out, nx.to_numpy_array(source).T)

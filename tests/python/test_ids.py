@@ -95,3 +95,28 @@ def test_integer_edge_cases_neither_trap_nor_wrap_a_scalar(on):
 def test_bad_input_names_its_cause(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_ranges_are_exact_and_masks_are_not_ids():
+    for ids in (
+        range(0, 2**60 + 1, 2**59),
+        range(2**63 - 1, 2**63 - 3, -1),
+        range(5, 6, 10**30),
+        range(0),
+    ):
+        assert grt.sort(ids).tolist() == sorted(ids)
+    with pytest.raises(IndexError, match="does not fit in int64"):
+        grt.sort(range(2**63 - 2, 2**63 + 2))
+    with pytest.raises(TypeError, match="integer dtype, got bool"):
+        grt.gather(np.ones(3), [True, False, True])
+    assert grt.nonzero([True, False, True]).tolist() == [0, 2]
+
+
+def test_augmented_assignment_writes_in_place():
+    x = np.arange(3)
+    a = grt.from_dlpack(x)
+    a += 2
+    a *= a
+    assert x.tolist() == [4, 9, 16]
+    with pytest.raises(TypeError, match="cannot be stored in int64"):
+        a /= 2

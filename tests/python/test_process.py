@@ -209,3 +209,21 @@ except MemoryError as error:
 """
     )
     assert "spmm: for a float32 array of shape (1000000, 200), cannot allocate" in run_python(code)
+
+
+def test_ids_that_another_thread_is_writing_cannot_crash_a_call():
+    code = """
+        import contextlib, threading
+        import numpy as np, graphrt as grt
+        ids, x = np.zeros(1_000_000, int), np.ones(2)
+        def scribble():
+            while True:
+                for value in (1, 0, 2**40, 0):
+                    ids[-200_000:] = value
+        threading.Thread(target=scribble, daemon=True).start()
+        for call in (grt.sort, lambda i: grt.gather(x, i), lambda i: grt.Graph(i, i).in_degrees()):
+            for _ in range(25):
+                with contextlib.suppress(IndexError, ValueError):
+                    call(ids)
+    """
+    run_python(code)

@@ -14,6 +14,7 @@ targets = st.one_of(
 dot_shapes = st.one_of(
     support.row_shapes.map(lambda shape: (shape, shape)),
     st.sampled_from([((8, 16), (8, 16)), ((3, 9), (9,)), ((2, 1, 10), (3, 10)), ((4, 1), (1, 1))]),
+    st.sampled_from([((3, 9), (3, 1)), ((), (2, 8)), ((5,), ())]),
 )
 
 
@@ -30,7 +31,9 @@ def test_values_and_gradients_match_reference(on, op, edges, draws, dtype, where
     expected = reference.sddmm(edges, *leaves, op, *where)
     g = on.graph(edges)
     out = on.call(grt.sddmm, g, lhs, rhs, op=op, lhs_on=where[0], rhs_on=where[1])
-    assert_close(out, expected.detach().numpy(), dtype, lhs.shape[-1] ** 0.5 if op == "dot" else 0)
+    assert_close(
+        out, expected.detach().numpy(), dtype, max(sum(shapes, (1,))) ** 0.5 if op == "dot" else 0
+    )
 
     upstream = support.normal(rng, out.shape, dtype)
     actual = on.call("graph.sddmm_backward", g, upstream, lhs, rhs, op, *where, True, True)
@@ -63,7 +66,7 @@ def test_a_divisor_without_edges_gets_no_gradient(on):
     [
         ((np.ones((3, 2)),), {}, "rhs must be given"),
         ((np.ones(3), np.ones(3)), {"op": "copy"}, "takes no rhs"),
-        ((np.ones((3, 2)), np.ones((3, 4))), {}, r"one length.*\(3, 2\) and \(3, 4\)"),
+        ((np.ones((3, 2)), np.ones((3, 4))), {}, r"must broadcast.*\(3, 2\) and .*\(3, 4\)"),
         ((np.ones(3), np.ones(3)), {"rhs_on": "edge"}, "rhs must have 2 rows, one per edge"),
         ((np.ones(3), np.ones(3)), {"lhs_on": "u"}, "'lhs_on' must be one of 'src', 'dst', 'edge'"),
     ],

@@ -7,15 +7,10 @@
 #include <cstdint>
 #include <memory>
 
+#include "array/checks.h"
 #include "runtime/cpu/allocator.h"
 
 namespace graphrt::cpu {
-
-// The elements of an array that the front file has checked; null for a null array.
-template <class T>
-T* Data(const NDArray& array) {
-  return array ? static_cast<T*>(array.raw_data()) : nullptr;
-}
 
 // Uninitialised scratch, aligned to a cache line.
 template <class T>

@@ -3,8 +3,6 @@
 // travels as its id and a key: its row within the bucket, above its column.
 #include "array/csr.h"
 
-#include <graphrt/runtime/registry.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -163,8 +161,6 @@ void SortEdges(const kernel::BuildCsr& args, int row_bits, int column_bits) {
   offsets[csr.num_rows()] = edges;
 }
 
-std::atomic<bool> force_wide_ids{false};
-
 }  // namespace
 
 template <>
@@ -173,8 +169,7 @@ void Run(const kernel::BuildCsr& args) {
   const int64_t buckets = std::clamp<int64_t>(args.csr.num_edges / kBucketEdges, 1, kMostBuckets);
   const int row_bits = std::max(BitsFor(args.csr.num_rows()) - BitsFor(buckets), 0);
   const int column_bits = args.cols ? BitsFor(args.csr.num_cols) : 0;
-  if (args.csr.num_edges > INT32_MAX || force_wide_ids)
-    return SortEdges<uint64_t, int64_t>(args, row_bits, column_bits);
+  if (args.wide_ids) return SortEdges<uint64_t, int64_t>(args, row_bits, column_bits);
   if (row_bits + column_bits > 32) return SortEdges<uint64_t, int32_t>(args, row_bits, column_bits);
   SortEdges<uint32_t, int32_t>(args, row_bits, column_bits);
 }
@@ -203,7 +198,7 @@ void Run(const kernel::NarrowIds& args) {
       greatest[block] = top;
       if (any_bits >> 31 != 0) fits = false;
     });
-    args.greatest = fits ? std::ranges::max(greatest) : INT64_MAX;
+    *Data<int64_t>(args.greatest) = fits ? std::ranges::max(greatest) : INT64_MAX;
   });
 }
 
@@ -217,8 +212,5 @@ void Run(const kernel::CountIds& args) {
     for (int64_t i = task * kStep, end = std::min(size, i + kStep); i < end; ++i) ++counts[ids[i]];
   });
 }
-
-// Gives graphs built from now on the 64-bit edge ids that otherwise need 2^31 edges.
-GRT_REGISTER("testing.force_wide_edge_ids(on)", [](bool on) { force_wide_ids = on; });
 
 }  // namespace graphrt::cpu

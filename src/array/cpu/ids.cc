@@ -21,6 +21,7 @@ void MoveRange(const kernel::MoveRows& args, int64_t bytes, int64_t begin, int64
   const char* in = Data<char>(args.in);
   const Index* index = Data<Index>(args.index);
   const int64_t stride = args.in.strides()[0] * args.in.dtype().size();
+  const uint64_t last_row = args.in.shape(0) - 1;
   if (args.inverse) {
     for (int64_t i = begin; i < end; ++i)
       std::memcpy(out + index[i] * bytes, in + i * stride, bytes);
@@ -32,7 +33,9 @@ void MoveRange(const kernel::MoveRows& args, int64_t bytes, int64_t begin, int64
       for (int64_t at = 0; at < std::min<int64_t>(bytes, 512); at += 64)
         __builtin_prefetch(later + at);
     }
-    std::memcpy(out + i * bytes, in + index[i] * stride, bytes);
+    // The caller's index was checked, but another thread may have written to it since.
+    const auto row = static_cast<int64_t>(std::min(static_cast<uint64_t>(index[i]), last_row));
+    std::memcpy(out + i * bytes, in + row * stride, bytes);
   }
 }
 

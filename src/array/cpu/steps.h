@@ -20,8 +20,6 @@ inline ReduceMode ModeOf(Reducer reduce) {
   return reduce == Reducer::kMin ? ReduceMode::kMin : ReduceMode::kSum;
 }
 
-inline int64_t RowStrideBytes(const NDArray& a) { return a.strides()[0] * a.dtype().size(); }
-
 // Rows of an array that `index` picks from all over it.
 Rows Scattered(const NDArray& a, const int64_t* index);
 

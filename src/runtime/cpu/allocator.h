@@ -2,7 +2,7 @@
 #ifndef GRAPHRT_SRC_RUNTIME_CPU_ALLOCATOR_H_
 #define GRAPHRT_SRC_RUNTIME_CPU_ALLOCATOR_H_
 
-#include <graphrt/runtime/device_api.h>
+#include "runtime/device_api.h"
 
 namespace graphrt::cpu {
 

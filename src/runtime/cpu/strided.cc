@@ -13,36 +13,7 @@
 namespace graphrt::cpu {
 namespace {
 
-struct Axis {
-  int64_t extent = 1;
-  std::array<int64_t, kMaxOperands> step{};  // In bytes.
-};
-
-// Innermost first, with neighbours merged where every operand allows. Never empty.
-std::vector<Axis> MergedAxes(std::span<const DLTensor* const> operands) {
-  std::vector<Axis> axes;
-  for (int i = operands[0]->ndim; i-- > 0;) {
-    if (operands[0]->shape[i] == 1) continue;
-    Axis& axis = axes.emplace_back(Axis{operands[0]->shape[i], {}});
-    for (size_t k = 0; k < operands.size(); ++k) {
-      axis.step[k] = operands[k]->strides[i] * DType(operands[k]->dtype).size();
-    }
-  }
-  std::ranges::sort(axes, {}, [](const Axis& axis) { return std::abs(axis.step[0]); });
-  std::vector<Axis> merged;
-  for (const Axis& axis : axes) {
-    const auto continues = [&](int64_t outer, int64_t inner) {
-      return outer % merged.back().extent == 0 && outer / merged.back().extent == inner;
-    };
-    if (!merged.empty() && std::ranges::equal(axis.step, merged.back().step, continues)) {
-      merged.back().extent *= axis.extent;
-    } else {
-      merged.push_back(axis);
-    }
-  }
-  if (merged.empty()) merged.emplace_back();
-  return merged;
-}
+using Axis = MergedAxis;
 
 // Visits the elements [begin, end) in the order of `axes`.
 void Walk(const std::vector<Axis>& axes, ElementRun run, int64_t begin, int64_t end,

@@ -10,9 +10,9 @@
 #include <functional>
 #include <span>
 
-namespace graphrt::cpu {
+#include "runtime/merged_axes.h"
 
-inline constexpr size_t kMaxOperands = 3;
+namespace graphrt::cpu {
 
 // `count` elements of each operand, `step` bytes apart.
 struct ElementRun {

@@ -18,12 +18,12 @@ void ReduceBlock(const ReduceJob& job, const ColumnBlock& block) {
   // One element makes so short a loop that the processor runs far enough ahead by itself.
   constexpr int kPrefetched = kBytes > sizeof(T) ? kBytes : 0;
   // Enough rows ahead to keep about a hundred lines on their way.
-  constexpr int kAhead = kBytes > 256 ? 12 : kBytes > 64 ? 24 : 48;
+  constexpr int kAhead = kBytes > 256 ? 12 : (kBytes > 64 ? 24 : 48);
 
   int64_t column[kN];
   GRT_UNROLL
   for (int i = 0; i < kN; ++i) {
-    const bool known = kHeads ? kPerHead > 0 : i == 0 || i < kN - 2;
+    const bool known = kHeads ? kPerHead > 0 : i < Max(kN - 2, 1);
     column[i] = known ? i * kL : block.column[i] - block.column[0];
   }
   const int64_t last_byte = (column[kN - 1] + kL) * sizeof(T) - 1;

@@ -181,7 +181,8 @@ GRT_INLINE Vec<Acc<T>, kL> LoadSplat(const T* from) {
 
 template <class T, class V>
 GRT_INLINE void Store(T* to, V vector) {
-  constexpr int kL = sizeof(V) / sizeof(Acc<T>);
+  constexpr int kElementBytes = sizeof(Acc<T>);
+  constexpr int kL = sizeof(V) / kElementBytes;
   if constexpr (!kIsHalf<T>) {
     StoreBits(to, vector);
   } else if constexpr (kL == 1) {

@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <utility>
+
+#include "runtime/cuda/pool.h"
+
+namespace graphrt::cuda {
+namespace {
+
+// Fills each block as it is given out, so that a read of unwritten memory gives NaN or -1.
+const bool kPoison = std::getenv("GRAPHRT_CUDA_POISON") != nullptr;
+
+// Eight sizes to each doubling, so that batches of similar sizes share blocks.
+uint64_t SizeClass(uint64_t bytes) {
+  const uint64_t step = std::max<uint64_t>(std::bit_floor(bytes) / 8, kAlignment);
+  return (bytes + step - 1) / step * step;
+}
+
+}  // namespace
+
+Allocation Pool::Allocate(uint64_t bytes, uint64_t alignment) {
+  constexpr uint64_t kImpossible = uint64_t{1} << 60;
+  const uint64_t size = SizeClass(std::min(bytes, kImpossible) +
+                                  (alignment > kAlignment ? std::min(alignment, kImpossible) : 0));
+  Reap(device_);
+  Block* block = Reuse(size);
+  if (!block) {
+    const DeviceGuard guard(device_);
+    MakeRoom();
+    block = Reuse(size);
+    if (!block) block = Grow(size);
+    if (!block) {
+      Trim();
+      block = Grow(size);
+    }
+    if (!block) {
+      size_t free = 0;
+      size_t total = 0;
+      GRT_CUDA(cudaMemGetInfo(&free, &total));
+      Fail(ErrorKind::kMemory, "cannot allocate ", bytes, " bytes on cuda:", device_, ": ", free,
+           " of ", total, " are free, and graphrt holds ", Stats(false).in_use);
+    }
+  }
+  if (kPoison)
+    Enqueue(device_, [&](cudaStream_t stream) {
+      GRT_CUDA(cudaMemsetAsync(block->data, 0xff, block->bytes, stream));
+    });
+  return {block->data + -reinterpret_cast<uintptr_t>(block->data) % alignment, block, Free};
+}
+
+Pool::Block* Pool::Reuse(uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  const auto found = free_.lower_bound(bytes);
+  if (found == free_.end() || found->first > bytes + bytes / 4) return nullptr;
+  auto node = free_.extract(found);
+  node.key() = reinterpret_cast<uintptr_t>(node.mapped().data);
+  node.mapped().exported = false;
+  stats_.in_use += static_cast<int64_t>(node.mapped().bytes);
+  return &live_.insert(std::move(node))->second;
+}
+
+// Null if the device is full.
+Pool::Block* Pool::Grow(uint64_t bytes) {
+  Blocks fresh{{0, Block{this, nullptr, bytes}}};
+  auto node = fresh.extract(fresh.begin());
+  void* data = nullptr;
+  const cudaError_t status = cudaMalloc(&data, bytes);
+  Ignore(status);
+  if (status == cudaErrorMemoryAllocation) return nullptr;
+  Check(status, "cudaMalloc");
+  node.key() = reinterpret_cast<uintptr_t>(data);
+  node.mapped().data = static_cast<char*>(data);
+  const std::lock_guard lock(mutex_);
+  stats_.in_use += static_cast<int64_t>(bytes);
+  stats_.reserved += static_cast<int64_t>(bytes);
+  stats_.peak_reserved = std::max(stats_.peak_reserved, stats_.reserved);
+  return &live_.insert(std::move(node))->second;
+}
+
+// Before growing: other libraries share the device, and cannot ask graphrt for memory back.
+void Pool::MakeRoom() {
+  size_t free = 0;
+  size_t total = 0;
+  GRT_CUDA(cudaMemGetInfo(&free, &total));
+  std::unique_lock lock(mutex_);
+  const auto idle = static_cast<size_t>(stats_.reserved - stats_.in_use);
+  const bool much_set_aside = static_cast<size_t>(set_aside_bytes_) > total / 32;
+  lock.unlock();
+  if (idle > std::min(free, total / 4)) return Trim();
+  if (!much_set_aside) return;
+  Blocks settled = Settle();
+  lock.lock();
+  free_.merge(settled);
+}
+
+// Takes the blocks that were set aside, once no stream can be using them.
+Pool::Blocks Pool::Settle() {
+  Blocks waiting;
+  {
+    const std::lock_guard lock(mutex_);
+    waiting.swap(set_aside_);
+    set_aside_bytes_ = 0;
+  }
+  GRT_CUDA(cudaDeviceSynchronize());
+  return waiting;
+}
+
+void Pool::Trim() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (stats_.reserved == 0) return;
+  }
+  const DeviceGuard guard(device_);
+  Drain(device_);  // What is retired may hold blocks of ours.
+  Blocks victims;
+  {
+    const std::lock_guard lock(mutex_);
+    victims.swap(free_);
+  }
+  victims.merge(Settle());
+  for (const auto& [size, block] : victims) {
+    GRT_CUDA(cudaFree(block.data));
+    const std::lock_guard lock(mutex_);
+    stats_.reserved -= static_cast<int64_t>(size);
+  }
+}
+
+void Pool::Free(void* context) noexcept {
+  if (Forked()) return;
+  const Block block = *static_cast<Block*>(context);
+  Pool& pool = *block.pool;
+  const std::lock_guard lock(pool.mutex_);
+  auto node = pool.live_.extract(reinterpret_cast<uintptr_t>(block.data));
+  node.key() = block.bytes;
+  pool.stats_.in_use -= static_cast<int64_t>(block.bytes);
+  if (block.exported) pool.set_aside_bytes_ += static_cast<int64_t>(block.bytes);
+  (block.exported ? pool.set_aside_ : pool.free_).insert(std::move(node));
+}
+
+void Pool::NoteExport(const void* data) {
+  const auto address = reinterpret_cast<uintptr_t>(data);
+  const std::lock_guard lock(mutex_);
+  auto after = live_.upper_bound(address);
+  if (after == live_.begin()) return;
+  auto& [start, block] = *--after;
+  if (address < start + block.bytes) block.exported = true;
+}
+
+MemoryStats Pool::Stats(bool reset) {
+  const std::lock_guard lock(mutex_);
+  const MemoryStats stats = stats_;
+  if (reset) stats_.peak_reserved = stats_.reserved;
+  return stats;
+}
+
+}  // namespace graphrt::cuda

@@ -1,0 +1,151 @@
+// Loads the CUDA library on first use, and holds each thread's CUDA settings.
+#include <dlfcn.h>
+#include <graphrt/runtime/registry.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <map>
+#include <vector>
+
+#include "runtime/cuda_backend.h"
+#include "runtime/layout.h"
+#include "runtime/lazy.h"
+
+namespace graphrt::cuda {
+namespace {
+
+struct Loaded {
+  const Backend* backend = nullptr;
+  std::string why_not;
+};
+
+std::atomic<const Backend*> loaded_backend{nullptr};
+thread_local std::map<int, Stream> current_streams;
+thread_local std::optional<PackedFunc> result_allocator;
+
+// Empty in a CPU-only build. The tests name their simulator in the environment.
+std::string LibraryPath() {
+  if (const char* path = std::getenv("GRAPHRT_CUDA_LIBRARY")) return path;
+  Dl_info self{};
+  if (!GRT_WITH_CUDA || dladdr(&loaded_backend, &self) == 0) return {};
+  const std::string core = self.dli_fname;
+  return core.substr(0, core.rfind('/') + 1) + "libgraphrt_cuda.so";
+}
+
+Loaded Load() {
+  const std::string path = LibraryPath();
+  if (path.empty())
+    return {nullptr, "this is a CPU-only build of graphrt; install it where nvcc is on the PATH"};
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library ? dlsym(library, kBackendEntryName) : nullptr;
+  if (!entry) return {nullptr, Cat("graphrt's CUDA library cannot be loaded: ", dlerror())};
+  try {
+    loaded_backend = reinterpret_cast<BackendEntry>(entry)();
+    return {loaded_backend};
+  } catch (const Error& error) {
+    return {nullptr, error.what()};
+  }
+}
+
+const Loaded& TheLibrary() {
+  static const auto* const kLibrary = new Lazy<Loaded>();
+  return kLibrary->Get(Load);
+}
+
+Stream Checked(Stream stream) {
+  if (stream >= kDefaultStream) return stream;
+  Fail(ErrorKind::kValue, "stream must be 1 (the default), 2 (per thread) or a handle, got ",
+       stream);
+}
+
+const Handle& EventOf(const Ref<Object>& object) {
+  const auto* event = dynamic_cast<const Handle*>(object.get());
+  if (event && event->type_name() == std::string_view("graphrt.cuda.Event")) return *event;
+  Fail(ErrorKind::kType, "expected a CUDA event, got a ", object->type_name());
+}
+
+}  // namespace
+
+const Backend& BackendFor(int device) {
+  const Loaded& library = TheLibrary();
+  if (!library.backend)
+    Fail(ErrorKind::kRuntime, "cuda:", device, " is not available: ", library.why_not);
+  library.backend->Admit(device);
+  return *library.backend;
+}
+
+const Backend* BackendIfUsable(int device) {
+  return device < DeviceCount() ? BackendIfLoaded() : nullptr;
+}
+
+const Backend* BackendIfLoaded() noexcept { return loaded_backend; }
+
+int DeviceCount() { return TheLibrary().backend ? TheLibrary().backend->DeviceCount() : 0; }
+
+Stream CurrentStream(int device) {
+  const auto found = current_streams.find(device);
+  return found == current_streams.end() ? kDefaultStream : found->second;
+}
+
+void SetCurrentStream(int device, Stream stream) { current_streams[device] = Checked(stream); }
+
+void HandOver(int device, Stream consumer) {
+  Checked(consumer);
+  if (const Backend* backend = BackendIfUsable(device)) backend->HandOver(device, consumer);
+}
+
+void Synchronize(int device) { BackendFor(device).Synchronize(device); }
+
+NDArray AllocateResult(const Shape& shape, DType dtype, Device device) {
+  if (!result_allocator || device.device_type != kDLCUDA) return {};
+  const PackedFunc allocate = *result_allocator;
+  const Value made = allocate(shape, dtype, device);
+  if (made.is_none()) return {};
+  NDArray array = made.As<NDArray>();
+  if (std::ranges::equal(array.shape(), shape) && array.dtype() == dtype &&
+      array.device() == device && array.is_contiguous() && !array.readonly() &&
+      IsAligned(array, 16)) {
+    return array;
+  }
+  Fail(ErrorKind::kRuntime, "the result allocator must give an aligned row-major ", dtype,
+       " array of shape ", shape, " on ", device);
+}
+
+GRT_REGISTER("runtime.cuda.device_count()", DeviceCount);
+GRT_REGISTER("runtime.cuda.current_stream(device)", CurrentStream);
+GRT_REGISTER("runtime.cuda.set_current_stream(device, stream)", SetCurrentStream);
+GRT_REGISTER("runtime.cuda.hand_over(device, stream)", HandOver);
+GRT_REGISTER("runtime.cuda.synchronize(device)", Synchronize);
+GRT_REGISTER("runtime.cuda.swap_allocator(allocator)",
+             [](const std::optional<PackedFunc>& allocator) {
+               return std::exchange(result_allocator, allocator);
+             });
+GRT_REGISTER("runtime.cuda.new_stream(device)", [](int device) {
+  const Ref<Handle> stream = BackendFor(device).NewStream(device);
+  return std::pair<Ref<Object>, int64_t>(stream, stream->number());
+});
+GRT_REGISTER("runtime.cuda.synchronize_stream(device, stream)", [](int device, Stream stream) {
+  BackendFor(device).SynchronizeStream(device, Checked(stream));
+});
+GRT_REGISTER("runtime.cuda.record_event(device, stream)",
+             [](int device, Stream stream) -> Ref<Object> {
+               return BackendFor(device).RecordEvent(device, Checked(stream));
+             });
+GRT_REGISTER("runtime.cuda.wait_event(device, stream, event)",
+             [](int device, Stream stream, const Ref<Object>& event) {
+               BackendFor(device).WaitEvent(device, Checked(stream), EventOf(event));
+             });
+GRT_REGISTER("runtime.cuda.event_done(event, block)", [](const Ref<Object>& event, bool block) {
+  return BackendFor(0).EventDone(EventOf(event), block);
+});
+GRT_REGISTER("runtime.cuda.seconds_between(start, end)",
+             [](const Ref<Object>& start, const Ref<Object>& end) {
+               return BackendFor(0).SecondsBetween(EventOf(start), EventOf(end));
+             });
+GRT_REGISTER("runtime.cuda.memory_stats(device, reset_peak)", [](int device, bool reset) {
+  const MemoryStats stats = BackendFor(device).Stats(device, reset);
+  return Shape{stats.in_use, stats.reserved, stats.peak_reserved};
+});
+
+}  // namespace graphrt::cuda

@@ -1,0 +1,58 @@
+# The CUDA library, built by the host compiler against the simulator. It is never installed.
+
+add_library(simulator_options INTERFACE)
+target_include_directories(simulator_options BEFORE INTERFACE .)
+target_link_libraries(simulator_options INTERFACE graphrt_internal graphrt)
+# A misaligned load traps, as on a GPU. Fibers jump between stacks, which fortified longjmp refuses.
+target_compile_options(simulator_options INTERFACE -O1 -U_FORTIFY_SOURCE -Wno-unknown-pragmas
+                       -fsanitize=alignment -fsanitize-undefined-trap-on-error)
+
+# The host compiler gets each .cu through a .cc, so that nvcc can have it too.
+function(add_simulated_object name text)
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT "${text}" @ONLY)
+  add_library(simulated_${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_link_libraries(simulated_${name} PRIVATE simulator_options)
+endfunction()
+
+add_library(simulator_parts OBJECT memory.cc primitives.cc streams.cc warps.cc)
+target_link_libraries(simulator_parts PRIVATE simulator_options)
+set(parts simulator_parts)
+foreach(source IN LISTS cuda_sources)
+  cmake_path(GET source STEM name)
+  if(NOT name STREQUAL primitives)
+    add_simulated_object(${name} "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+    list(APPEND parts simulated_${name})
+  endif()
+endforeach()
+
+function(add_simulator name)
+  add_library(${name} MODULE)
+  target_link_libraries(${name} PRIVATE ${ARGN} simulator_options)
+  target_link_options(${name} PRIVATE LINKER:-Bsymbolic LINKER:-z,defs)
+endfunction()
+add_simulator(simulator ${parts})
+
+# A simulator with one line of one source changed, which the tests must then catch.
+function(plant_fault name source right wrong)
+  set(path ${PROJECT_SOURCE_DIR}/src/${source})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  string(REPLACE "${right}" "${wrong}" faulty "${text}")
+  if(faulty STREQUAL text)
+    message(FATAL_ERROR "${source} no longer has the line for the fault ${name}: ${right}")
+  endif()
+  add_simulated_object(fault_${name} "${faulty}")
+  target_compile_options(simulated_fault_${name} PRIVATE -w)
+  cmake_path(GET path STEM replaced)
+  list(REMOVE_ITEM parts simulated_${replaced})
+  add_simulator(${name} ${parts} simulated_fault_${name})
+endfunction()
+
+plant_fault(wrong_tail array/cuda/softmax.cu "if (e < count) use(" "use(")
+plant_fault(lane_leaves array/cuda/softmax.cu "const int64_t column = Least(wanted, p.width - 1);"
+            "const int64_t column = wanted; if (column >= p.width) return;")
+plant_fault(missing_wait runtime/cuda/device.cu "GRT_CUDA(cudaStreamWaitEvent(stream, sequence.tail, 0));" "")
+plant_fault(missing_hand_over runtime/cuda/device.cu "if (sequence.tail) GRT_CUDA(cudaStreamWaitEvent(ToCuda"
+            "if (false) GRT_CUDA(cudaStreamWaitEvent(ToCuda")
+plant_fault(early_release runtime/cuda/device.cu "deferred = sequence.tail &&" "deferred = false &&")
+plant_fault(early_reuse runtime/cuda/pool.cu "block.exported = true;" "block.exported = false;")
