@@ -49,7 +49,6 @@ configure_file(${GRAPHRT_DLPACK_INCLUDE}/dlpack/dlpack.h ${build_include}/dlpack
 
 add_library(graphrt_internal INTERFACE)
 target_include_directories(graphrt_internal INTERFACE ${build_include} src)
-target_compile_definitions(graphrt_internal INTERFACE $<$<BOOL:${GRAPHRT_EMULATE_AVX512}>:GRT_EMULATE_AVX512>)
 target_link_libraries(graphrt_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS} rt
                       $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
@@ -75,6 +74,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_simd_objects(Avx2 ${avx2})
   if(GRAPHRT_EMULATE_AVX512)
     add_simd_objects(Avx512 ${avx2})
+    set_source_files_properties(src/runtime/isa.cc PROPERTIES COMPILE_DEFINITIONS GRT_EMULATE_AVX512)
   else()
     add_simd_objects(Avx512 ${avx2} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
   endif()

@@ -161,7 +161,7 @@ def per_head(load: Workload) -> Iterator[Case]:
     yield Case(
         "per-head weights",
         load.name,
-        Local(lambda: grt.spmm(g, x, w)),
+        _reused(lambda: grt.spmm(g, x, w)),
         peers,
         load.edges * x[0].nbytes,
     )
@@ -183,7 +183,7 @@ def dot(load: Workload) -> Iterator[Case]:
     yield Case(
         "dot per edge",
         load.name,
-        Local(lambda: grt.sddmm(g, a, b)),
+        _reused(lambda: grt.sddmm(g, a, b)),
         peers,
         load.edges * a[0].nbytes,
     )
@@ -222,7 +222,7 @@ def gat(load: Workload) -> Iterator[Case]:
         return Local(attend)
 
     peers = [_dgl("gat", load, _target(load, 15)), Peer("PyG", pyg, _target(load, 40))]
-    ours = Local(lambda: grt.gat_attention(g, *arrays))
+    ours = _reused(lambda: grt.gat_attention(g, *arrays))
     yield Case("gat_attention", load.name, ours, peers, load.edges * arrays[2][0].nbytes)
 
 

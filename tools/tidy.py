@@ -20,7 +20,9 @@ def _commands(build: Path) -> list[dict[str, str]]:
             compiler = "cc -std=c99" if source.suffix == ".c" else "c++ -std=c++17"
             line = f"{compiler} -I{build / 'include'} -c {source}"
             commands[str(source)] = {"directory": str(build), "file": str(source), "command": line}
-    return [c for c in commands.values() if c["file"].endswith((".c", ".cc"))]
+    # CUDA sources are checked as the simulator compiles them, but not its copies with faults.
+    names = [name for name in commands if name.endswith((".c", ".cc")) and "/fault_" not in name]
+    return [commands[name] for name in names]
 
 
 def main() -> int:

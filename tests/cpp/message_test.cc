@@ -111,6 +111,15 @@ TEST_P(Message, FusedAttentionMatchesItsParts) {
   for (size_t i = 0; i < expected.size(); ++i) ASSERT_NEAR(fused[i], expected[i], 1e-12);
 }
 
+TEST_P(Message, TiledHeadsGiveTheSameBits) {
+  const AttentionArrays in{Features({kSources, 8}), Features({kDestinations, 8}),
+                           Features({kSources, 8, 16})};
+  GetFunc("testing.force_tiling")("always");
+  const NDArray tiled = Attention(graph, Score::kGat, in).out;
+  GetFunc("testing.force_tiling")("auto");
+  EXPECT_EQ(ValuesOf<double>(tiled), ValuesOf<double>(Attention(graph, Score::kGat, in).out));
+}
+
 TEST_P(Message, AttentionGradientsMatchDifferences) {
   for (const Score score : {Score::kGat, Score::kGatV2, Score::kDot}) {
     const auto on_nodes = [&](int64_t nodes) {

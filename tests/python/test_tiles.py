@@ -41,6 +41,30 @@ def test_tiles_do_not_change_the_bits(simd, sizes, width, dtype, in_order, rng):
     assert results("always", 1) == results("always", 3) == results("never", 2)
 
 
+@pytest.mark.parametrize("dtype", support.FLOATS, ids=str)
+@pytest.mark.parametrize("shape", [(8, 16), (2, 64), (16, 8), (4, 32), (16, 4), (3, 16)])
+def test_tiles_do_not_change_the_bits_of_heads(simd, dtype, shape):
+    rng = np.random.default_rng(0)
+    edges = support.random_edges(rng, 9000, 300, 6000, hub=2500, in_order=shape[0] < 8)
+    x, w = (
+        support.normal(rng, (9000, *shape), dtype)[::-1],
+        support.normal(rng, (11_000, shape[0], 1), dtype),
+    )
+
+    def results(mode):
+        with forced("force_tiling", mode, "auto"):
+            g = simd.graph(edges)
+            gat = grt.gat_attention(
+                g, x[..., 0], x[:300, :, 1], x, bias=w[..., 0], dropout=0.2, seed=1
+            )
+            return [
+                out.tobytes()
+                for out in (grt.spmm(g, x, w), gat, grt.dot_attention(g, x[:300], x, x))
+            ]
+
+    assert results("always") == results("never")
+
+
 @pytest.mark.parametrize(("degree", "growth"), [(100, [False, True, False]), (10, [False] * 3)])
 def test_only_a_reused_dense_graph_pays_for_tiles(degree, growth):
     code = (

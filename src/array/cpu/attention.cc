@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "array/cpu/row_softmax.h"
+#include "array/cpu/tiled_heads.h"
 #include "array/dropout.h"
 #include "array/message_kernels.h"
 #include "array/message_math.h"
@@ -114,21 +115,30 @@ void Forward(const kernel::Attention& args) {
   const Buffer<A> chunk_stats(PlanOf(csr).chunks, 2 * heads);
   A* stats = Data<A>(args.stats);
 
-  ForEachSpan(
-      csr, heads * (depth + 8),
-      [&] {
-        return Worker{{csr, args.setup}, {csr, heads}, Buffer<A>(PlanOf(csr).most_edges, heads)};
-      },
-      [&](const Worker& worker, const Span& span) {
-        const SpanEdges at = worker.scorer.EdgesOf(span, Target::kDst);
-        A* weights = worker.weights.data();
-        worker.scorer.Score(at, weights, nullptr);
-        worker.softmax.Normalise(span, at.rows, weights,
-                                 span.is_chunk() ? &chunk_stats[span.chunk * 2 * heads]
-                                                 : stats + span.first_row * 2 * heads);
-        worker.scorer.Drop(at, weights);
-        sum(RowReduce::ByColumn(csr, span, values, results.For(span)), weights);
-      });
+  const auto make = [&] {
+    return Worker{{csr, args.setup}, {csr, heads}, Buffer<A>(PlanOf(csr).most_edges, heads)};
+  };
+  const auto weigh = [&](const Worker& worker, const Span& span, void* buffer) {
+    const SpanEdges at = worker.scorer.EdgesOf(span, Target::kDst);
+    auto* weights = static_cast<A*>(buffer);
+    worker.scorer.Score(at, weights, nullptr);
+    worker.softmax.Normalise(span, at.rows, weights,
+                             span.is_chunk() ? &chunk_stats[span.chunk * 2 * heads]
+                                             : stats + span.first_row * 2 * heads);
+    worker.scorer.Drop(at, weights);
+  };
+  // Under kGatV2, the scores have just brought the values into cache.
+  const std::optional<TiledHeads> tiled = args.setup.score == Score::kGatV2
+                                              ? std::nullopt
+                                              : std::make_optional<TiledHeads>(csr, values, heads);
+  if (tiled && *tiled) {
+    tiled->Sum(results, make, weigh);
+  } else {
+    ForEachSpan(csr, heads * (depth + 8), make, [&](const Worker& worker, const Span& span) {
+      weigh(worker, span, worker.weights.data());
+      sum(RowReduce::ByColumn(csr, span, values, results.For(span)), worker.weights.data());
+    });
+  }
   ForEachHub(csr, heads * (depth + 8), [&](const Hub& hub) {
     RowSoftmax<A>::MergeChunks(&chunk_stats[hub.first_chunk * 2 * heads], hub.chunks, heads,
                                stats + hub.row * 2 * heads);

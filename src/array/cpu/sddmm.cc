@@ -37,7 +37,6 @@ void ByDestination(const kernel::Sddmm& args) {
       });
 }
 
-// Whole rows of a tile are too much for L2, but they fit the last cache and the TLB.
 void ByTile(const Tiles& tiles, const kernel::Sddmm& args) {
   const Csr& csr = *args.by_dst;
   const int64_t width = args.broadcast.width;
@@ -110,10 +109,8 @@ void InEdgeOrder(const kernel::Sddmm& args) {
 template <>
 void Run(const kernel::Sddmm& args) {
   if (!args.by_dst) return InEdgeOrder(args);
-  const NDArray& gathered = args.lhs_on == Target::kSrc ? args.lhs : args.rhs;
-  const int64_t bytes = RowWidth(gathered) * gathered.dtype().size();
-  constexpr int64_t kWidestTiledRow = 2048;  // A tile is then 16 MiB.
-  const Tiles* tiles = bytes <= kWidestTiledRow ? TilesFor(*args.by_dst, bytes) : nullptr;
+  const Tiles* tiles =
+      WholeRowTilesFor(*args.by_dst, args.lhs_on == Target::kSrc ? args.lhs : args.rhs);
   tiles ? ByTile(*tiles, args) : ByDestination(args);
 }
 

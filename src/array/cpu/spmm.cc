@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "array/cpu/steps.h"
-#include "array/cpu/tiles.h"
+#include "array/cpu/tiled_heads.h"
 #include "array/dispatch.h"
 #include "array/message_kernels.h"
 
@@ -49,6 +49,22 @@ void ReduceWeighted(const kernel::Spmm& args, int64_t heads, const RowResults& r
     reduce(job, weights);
   };
   const bool in_a_run = WeightsInOrder(args) && args.w.is_contiguous();
+  const Pairwise fetch = Pairwise::Copy(dtype, heads);
+  const auto fetch_span = [&](const SpanIds& ids, const Span& span, char* weights) {
+    if (span.edges() == 0) return;
+    if (in_a_run)
+      return Pairwise::Copy(dtype, span.edges() * heads)(weights, Nearby(args.w, span.first_edge()),
+                                                         {}, 1);
+    fetch(weights,
+          WeightsInOrder(args) ? Nearby(args.w, span.first_edge())
+                               : Scattered(args.w, ids.Edges(span)),
+          {}, span.edges());
+  };
+  // One weight for each edge has been offered to TiledSpmm, which also takes means.
+  if (heads > 1) {
+    if (const TiledHeads tiled(csr, args.x, heads); tiled)
+      return tiled.Sum(results, [&] { return SpanIds(csr); }, fetch_span);
+  }
   if (in_a_run && dtype == wide) {
     return ForEachSpan(
         csr, args.broadcast.width, [] { return 0; },
@@ -56,24 +72,14 @@ void ReduceWeighted(const kernel::Spmm& args, int64_t heads, const RowResults& r
           sum(span, Nearby(args.w, span.first_edge()).base);
         });
   }
-  const Pairwise fetch = Pairwise::Copy(dtype, heads);
   ForEachSpan(
       csr, args.broadcast.width,
       [&] {
         return std::pair(SpanIds(csr), Buffer<char>(PlanOf(csr).most_edges, heads * wide.size()));
       },
       [&](const auto& scratch, const Span& span) {
-        char* weights = scratch.second.data();
-        if (WeightsInOrder(args) && !in_a_run) {
-          fetch(weights, Nearby(args.w, span.edges() > 0 ? span.first_edge() : 0), {},
-                span.edges());
-        } else if (!in_a_run) {
-          fetch(weights, Scattered(args.w, scratch.first.Edges(span)), {}, span.edges());
-        } else if (span.edges() > 0) {
-          Pairwise::Copy(dtype, span.edges() * heads)(weights, Nearby(args.w, span.first_edge()),
-                                                      {}, 1);
-        }
-        sum(span, weights);
+        fetch_span(scratch.first, span, scratch.second.data());
+        sum(span, scratch.second.data());
       });
 }
 

@@ -84,13 +84,15 @@ void FillBand(const Csr& csr, Band& band, uint16_t* columns) {
 }
 
 Tiles BuildTiles(const Csr& csr) {
-  Tiles tiles{CutBands(csr), 0, Buffer<uint16_t>(csr.num_edges + simd::kTileLookahead)};
+  Tiles tiles{CutBands(csr), 0, 0, Buffer<uint16_t>(csr.num_edges + simd::kTileLookahead)};
   std::fill_n(&tiles.columns[csr.num_edges], simd::kTileLookahead, 0);
   ParallelFor(std::ssize(tiles.bands), WorkersFor(csr.num_edges), [&](int64_t i, int) {
     FillBand(csr, tiles.bands[i], &tiles.columns[tiles.bands[i].first_edge()]);
   });
-  for (const Band& band : tiles.bands)
+  for (const Band& band : tiles.bands) {
     tiles.most_rows = std::max(tiles.most_rows, std::ssize(band.rows));
+    tiles.most_edges = std::max(tiles.most_edges, band.spans.back().bounds[1] - band.first_edge());
+  }
   return tiles;
 }
 
@@ -104,6 +106,12 @@ const Tiles* TilesFor(const Csr& csr, int64_t row_bytes, bool expect_reuse) {
     if (!csr.plans->wanted_tiles.exchange(true) && !expect_reuse) return nullptr;
   }
   return &csr.plans->tiles.Get([&] { return BuildTiles(csr); });
+}
+
+const Tiles* WholeRowTilesFor(const Csr& csr, const NDArray& x) {
+  constexpr int64_t kWidestRow = 2048;  // A tile is then 16 MiB.
+  const int64_t bytes = RowWidth(x) * x.dtype().size();
+  return bytes <= kWidestRow ? TilesFor(csr, bytes) : nullptr;
 }
 
 const NDArray& PackedWeights(const Tiles& tiles, const StoredWeights& stored) {

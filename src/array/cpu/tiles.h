@@ -35,13 +35,18 @@ struct Band {
 
 struct Tiles {
   std::vector<Band> bands;
-  int64_t most_rows = 0;     // In any band.
+  int64_t most_rows = 0;  // In any band.
+  int64_t most_edges = 0;
   Buffer<uint16_t> columns;  // Within their tile. A band's take its range of edges, in its order.
 };
 
 // The tiles, if they would speed up gathering rows of `row_bytes`; otherwise null. Unless the
 // caller expects reuse, the first call that could use them leaves them unbuilt.
 const Tiles* TilesFor(const Csr& csr, int64_t row_bytes, bool expect_reuse = false);
+
+// The same for gathering whole rows of `x`. A tile of those is too much for L2, but fits the last
+// cache and the TLB.
+const Tiles* WholeRowTilesFor(const Csr& csr, const NDArray& x);
 
 // Stored weights, one per edge, in the order of the tiles. Built on first use.
 const NDArray& PackedWeights(const Tiles& tiles, const StoredWeights& stored);

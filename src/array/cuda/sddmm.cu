@@ -41,7 +41,8 @@ struct SddmmParams {
 };
 
 template <class T, int kV>
-__global__ void __launch_bounds__(kBlock, 1) CombineEdges(const __grid_constant__ SddmmParams<T> p) {
+__global__ void __launch_bounds__(kBlock, 1)
+    CombineEdges(const __grid_constant__ SddmmParams<T> p) {
   const Quotient place = Divide(ThreadId(), p.width / kV);
   const int64_t edge = place.whole;
   if (edge >= p.edges) return;

@@ -87,7 +87,61 @@ int64_t Reduce(const TileJob& given) {
   return columns - job.columns;
 }
 
+constexpr int kBlockVectors = 8;
+
+template <class T, int kPerHead>
+int64_t ReduceHeads(const TileJob& given, int64_t stride, int64_t heads) {
+  using A = Acc<T>;
+  constexpr int kL = kLanes<A>;
+  using V = Vec<A, kL>;
+  constexpr int kAhead = kTileLookahead / 2;
+  const TileJob job = given;  // A copy, which stores cannot alias.
+  const int64_t width = heads * kPerHead * kL;
+  const uint16_t* columns = job.columns;
+
+  for (const Segment* segment = job.segments; segment < job.segments + job.count; ++segment) {
+    const int64_t length = segment->length;
+    const A* next_weights = reinterpret_cast<const A*>(job.weights) + segment[1].start * heads;
+    Prefetch(static_cast<A*>(job.acc) + segment[1].row * width, width * sizeof(A));
+    for (int64_t first = 0; first < width; first += kBlockVectors * kL) {
+      const A* weights = reinterpret_cast<const A*>(job.weights) + segment->start * heads +
+                         first / (kPerHead * kL);
+      const char* tile = job.tile + first * sizeof(T);
+      A* carried = static_cast<A*>(job.acc) + segment->row * width + first;
+      V acc[kBlockVectors];
+      GRT_UNROLL
+      for (int i = 0; i < kBlockVectors; ++i) acc[i] = LoadBits<V>(carried + i * kL);
+      for (int64_t edge = 0; edge < length; ++edge, weights += heads) {
+        Prefetch(tile + columns[edge + kAhead] * stride, kBlockVectors * kL * sizeof(T));
+        __builtin_prefetch(next_weights + edge * heads);
+        const auto* row = reinterpret_cast<const T*>(tile + columns[edge] * stride);
+        GRT_UNROLL
+        for (int i = 0; i < kBlockVectors; ++i)
+          acc[i] = MulAdd(Load<kL>(row + i * kL), Splat<V>(weights[i / kPerHead]), acc[i]);
+      }
+      GRT_UNROLL
+      for (int i = 0; i < kBlockVectors; ++i) StoreBits(carried + i * kL, acc[i]);
+    }
+    columns += length;
+  }
+  return columns - job.columns;
+}
+
 }  // namespace
+
+template <>
+HeadsKernel SelectHeadsKernel<kIsa>(DType dtype, int64_t heads, int64_t depth) {
+  HeadsKernel kernel = nullptr;
+  FloatTypes::ForMatch(dtype, [&]<class T>(Tag<T>) {
+    constexpr int kL = kLanes<Acc<T>>;
+    if (heads * depth % (kBlockVectors * kL) != 0) return;
+    if (depth == kL) kernel = ReduceHeads<T, 1>;
+    if (depth == 2 * kL) kernel = ReduceHeads<T, 2>;
+    if (depth == 4 * kL) kernel = ReduceHeads<T, 4>;
+    if (depth == 8 * kL) kernel = ReduceHeads<T, 8>;
+  });
+  return kernel;
+}
 
 template <>
 TileKernels SelectTileKernels<kIsa>(DType dtype, ReduceMode mode) {

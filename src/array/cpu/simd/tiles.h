@@ -45,6 +45,14 @@ struct TileKernels {
 template <Isa>
 TileKernels SelectTileKernels(DType dtype, ReduceMode mode);
 
+// As `reduce`, but `tile` is whole rows `stride` bytes apart, `acc` has whole rows too, and there
+// are `heads` weights for each edge, in the type of accumulation.
+using HeadsKernel = int64_t (*)(const TileJob& job, int64_t stride, int64_t heads);
+
+// Null unless a row is whole blocks of 8 vectors, and a block is whole heads.
+template <Isa>
+HeadsKernel SelectHeadsKernel(DType dtype, int64_t heads, int64_t depth);
+
 }  // namespace graphrt::cpu::simd
 
 #endif  // GRAPHRT_SRC_ARRAY_CPU_SIMD_TILES_H_

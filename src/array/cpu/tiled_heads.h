@@ -1,0 +1,82 @@
+// A sum with one weight for each edge and head, tile by tile. Unlike TiledSpmm it takes whole rows,
+// so that a band's weights are needed once only, and can be made just before.
+#ifndef GRAPHRT_SRC_ARRAY_CPU_TILED_HEADS_H_
+#define GRAPHRT_SRC_ARRAY_CPU_TILED_HEADS_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "array/cpu/steps.h"
+#include "array/cpu/tiles.h"
+
+namespace graphrt::cpu {
+
+class TiledHeads {
+ public:
+  TiledHeads(const Csr& csr, const NDArray& x, int64_t heads)
+      : x_(x),
+        heads_(heads),
+        width_(RowWidth(x)),
+        size_(AccumulatorOf(x.dtype()).size()),
+        kernel_(DispatchIsa([&](auto isa) {
+          return simd::SelectHeadsKernel<isa()>(x.dtype(), heads, width_ / heads);
+        })),
+        tiles_(kernel_ ? WholeRowTilesFor(csr, x) : nullptr) {}
+
+  // False if the shape has no kernel, or tiles would not pay.
+  explicit operator bool() const { return tiles_ != nullptr; }
+
+  // Calls weigh(worker, span, weights) to have each span's weights written, in the type of
+  // accumulation. Each thread makes its own worker.
+  template <class Make, class Weigh>
+  void Sum(const RowResults& results, const Make& make, const Weigh& weigh) const {
+    struct Scratch {
+      decltype(make()) worker;
+      Buffer<char> weights;
+      Buffer<char> sums;
+    };
+    const RowStore store(x_.dtype(), width_);
+    const RowStore store_wide(AccumulatorOf(x_.dtype()), width_);
+    ForEachWithScratch(
+        std::ssize(tiles_->bands), tiles_->most_edges * width_,
+        [&] {
+          return Scratch{make(), Buffer<char>(tiles_->most_edges, heads_ * size_),
+                         Buffer<char>(tiles_->most_rows, width_ * size_)};
+        },
+        [&](const Scratch& own, int64_t item) {
+          const Band& band = tiles_->bands[item];
+          for (const Span& span : band.spans) {
+            weigh(own.worker, span,
+                  own.weights.data() + (span.first_edge() - band.first_edge()) * heads_ * size_);
+          }
+          char* sums = own.sums.data();
+          std::fill_n(sums, band.rows.size() * width_ * size_, 0);
+          int64_t edge = band.first_edge();
+          for (size_t tile = 0; tile + 1 < band.tile_starts.size(); ++tile) {
+            const Rows rows = Nearby(x_, tile * simd::kTileColumns);
+            edge += kernel_({&band.segments[band.tile_starts[tile]],
+                             band.tile_starts[tile + 1] - band.tile_starts[tile],
+                             &tiles_->columns[edge], rows.base, own.weights.data(), false, sums},
+                            rows.stride, heads_);
+          }
+          for (const Span& span : band.spans) {
+            const Sink sink = results.For(span);
+            (sink.wide ? store_wide : store)({sink.data, sink.stride, Iota<int64_t>()}, sums,
+                                             span.rows);
+            sums += span.rows * width_ * size_;
+          }
+        });
+  }
+
+ private:
+  const NDArray& x_;
+  int64_t heads_;
+  int64_t width_;
+  int64_t size_;
+  simd::HeadsKernel kernel_;
+  const Tiles* tiles_;
+};
+
+}  // namespace graphrt::cpu
+
+#endif  // GRAPHRT_SRC_ARRAY_CPU_TILED_HEADS_H_
