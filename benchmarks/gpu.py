@@ -137,9 +137,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Sparse CSR tensor support")
     data = torch.ones(2**29, device="cuda")
     bandwidth = data.nbytes / min(OnGpu(data.sum).seconds(5) for _ in range(3))
-    print(
-        f"{torch.cuda.get_device_name()}, {bandwidth / 1e9:.0f} GB/s. PyTorch {torch.__version__}.\n"
-    )
+    card = torch.cuda.get_device_name()
+    print(f"{card}, {bandwidth / 1e9:.0f} GB/s. PyTorch {torch.__version__}.\n")
     print(report.HEADER)
     for name in names:
         for case in cases(workloads.make(name, SCALES[name])):

@@ -209,7 +209,8 @@ class NDArray(_ffi.ArrayHandle):
 
     @property
     def __numpy_dtype__(self) -> np.dtype[Any]:
-        return self.new_empty(0).to("cpu").numpy().dtype
+        dtype: np.dtype[Any] = self.new_empty(0).to("cpu").numpy().dtype
+        return dtype
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         return np.array(self.numpy(), dtype=dtype, copy=copy)

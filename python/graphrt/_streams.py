@@ -62,8 +62,9 @@ def device_of(x: Array) -> contextlib.AbstractContextManager[object]:
     framework = _framework_of(x)
     if framework is None:
         return contextlib.nullcontext()
-    switch: contextlib.AbstractContextManager[object]
-    switch = framework.cuda.device(x.device) if framework.__name__ == "torch" else x.device
+    switch: contextlib.AbstractContextManager[object] = (
+        framework.cuda.device(x.device) if framework.__name__ == "torch" else x.device
+    )
     return switch
 
 

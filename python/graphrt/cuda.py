@@ -7,7 +7,7 @@ thread's `current_stream`. Either way it runs after graphrt's earlier work on th
 from __future__ import annotations
 
 import contextlib
-from typing import Any
+from collections.abc import Iterator
 
 from graphrt import _ffi, _streams
 from graphrt._types import Device
@@ -93,7 +93,9 @@ class Stream:
     def __init__(self, device: object = 0, *, handle: int | None = None) -> None:
         self._index = _index(device)
         self.device = Device((_streams.CUDA, self._index))
-        self._owner, self.handle = _new_stream((self._index,)) if handle is None else (None, handle)
+        owner, number = _new_stream((self._index,)) if handle is None else (None, handle)
+        self._owner: object = owner
+        self.handle: int = number
 
     def synchronize(self) -> None:
         """Wait for the work queued so far."""
@@ -117,7 +119,7 @@ def current_stream(device: object = 0) -> Stream:
 
 
 @contextlib.contextmanager
-def stream(chosen: Stream) -> Any:
+def stream(chosen: Stream) -> Iterator[Stream]:
     """Make a stream current on its device, for the calling thread, within a ``with`` block."""
     with _streams.using_stream(chosen._index, chosen.handle):
         yield chosen
