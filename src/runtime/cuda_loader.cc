@@ -99,8 +99,8 @@ void Synchronize(int device) { BackendFor(device).Synchronize(device); }
 
 NDArray AllocateResult(const Shape& shape, DType dtype, Device device) {
   if (!result_allocator || device.device_type != kDLCUDA) return {};
-  const PackedFunc allocate = *result_allocator;
-  const Value made = allocate(shape, dtype, device);
+  // A copy is called, since the call may replace the thread's allocator.
+  const Value made = PackedFunc(*result_allocator)(shape, dtype, device);
   if (made.is_none()) return {};
   NDArray array = made.As<NDArray>();
   if (std::ranges::equal(array.shape(), shape) && array.dtype() == dtype &&
