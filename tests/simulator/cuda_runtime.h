@@ -111,6 +111,7 @@ T ShuffleValue(unsigned mask, T value, unsigned source_lane) {
 template <class... Params, class... Args>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Params...),
                                Args&&... args) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some parameters are pointers.
   static_assert((sizeof(Params) + ...) <= 4096 && (std::is_trivially_copyable_v<Params> && ...));
   if (config->gridDim.x == 0 || config->blockDim.x % 32 != 0) return cudaErrorInvalidValue;
   return simulator::Submit(
