@@ -29,6 +29,9 @@ class GRT_API Graph {
   // One row per destination, in any order within a row. Edge i is indices[i].
   static Graph FromCsr(const NDArray& indptr, const NDArray& indices, int64_t num_src);
 
+  // The same with one column per source.
+  static Graph FromCsc(const NDArray& indptr, const NDArray& indices, int64_t num_dst);
+
   int64_t num_src() const;
   int64_t num_dst() const;
   int64_t num_edges() const;
@@ -51,6 +54,7 @@ class GRT_API Graph {
   const GraphObject& object() const;
 
  private:
+  friend class GraphObject;
   friend struct ValueTraits<Graph>;
   explicit Graph(Ref<Object> object) : object_(std::move(object)) {}
 

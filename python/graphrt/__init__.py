@@ -2,6 +2,7 @@
 
 from graphrt import cuda
 from graphrt._attention import dot_attention, gat_attention, gatv2_attention
+from graphrt._combine import Batch, batch, sparse_product, sparse_sum, unbatch
 from graphrt._dense import amax, arange, cast, empty, empty_like, full, opaque, pad, zeros
 from graphrt._exchange import from_dlpack
 from graphrt._ffi import Function, Object
@@ -25,6 +26,14 @@ from graphrt._registry import (
     register_func,
     remove_func,
 )
+from graphrt._sampling import (
+    Block,
+    negative_sample,
+    random_walk,
+    sample_blocks,
+    sample_neighbors,
+    to_block,
+)
 from graphrt._settings import build_info, empty_cache, get_num_threads, set_num_threads
 from graphrt._shared import open_shared, shared_zeros, to_shared
 from graphrt._types import Device, DType
@@ -32,6 +41,8 @@ from graphrt._types import Device, DType
 __version__ = "0.1.0"
 
 __all__ = [
+    "Batch",
+    "Block",
     "DType",
     "Device",
     "Function",
@@ -41,6 +52,7 @@ __all__ = [
     "amax",
     "arange",
     "argsort",
+    "batch",
     "build_info",
     "cast",
     "cmake_prefix_path",
@@ -61,13 +73,17 @@ __all__ = [
     "get_num_threads",
     "list_funcs",
     "load_library",
+    "negative_sample",
     "nonzero",
     "opaque",
     "open_shared",
     "pad",
+    "random_walk",
     "register_func",
     "remove_func",
     "repeat",
+    "sample_blocks",
+    "sample_neighbors",
     "scatter",
     "sddmm",
     "segment_reduce",
@@ -75,8 +91,12 @@ __all__ = [
     "set_num_threads",
     "shared_zeros",
     "sort",
+    "sparse_product",
+    "sparse_sum",
     "spmm",
+    "to_block",
     "to_shared",
+    "unbatch",
     "unique",
     "zeros",
 ]

@@ -7,10 +7,10 @@ A `bias` of -inf masks its edge, and a node with no unmasked edge gets zeros.
 
 from __future__ import annotations
 
-import operator
 from numbers import Real
 
 from graphrt import _ffi
+from graphrt._arguments import as_seed
 from graphrt._graph import Graph
 from graphrt._types import Array
 
@@ -20,17 +20,12 @@ _dot = _ffi.native("graph.dot_attention")
 
 
 def _packed_seed(who: str, dropout: float, seed: int | None) -> int:
-    """The seed's 64 bits as an int64. A default would drop the same edges at every step."""
+    """A default would drop the same edges at every step."""
     if seed is None:
         if isinstance(dropout, Real) and 0 < float(dropout) <= 1:
             raise ValueError(f"{who}: dropout={dropout!r} needs a seed, a new one for each step")
         return 0
-    if not hasattr(seed, "__index__"):
-        raise TypeError(f"{who}: seed must be an int, got {seed!r}")
-    number = operator.index(seed)
-    if not -(2**63) <= number < 2**64:
-        raise ValueError(f"{who}: seed must fit in 64 bits, got {number}")
-    return number - 2**64 if number >= 2**63 else number
+    return as_seed(who, seed)
 
 
 def gat_attention(

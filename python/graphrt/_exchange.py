@@ -15,7 +15,6 @@ from graphrt._types import Array, Device, DType, is_instance
 _MAX_VERSION = (1, 3)
 _CUDA_DEVICES = (2, 13)  # Device memory and managed memory.
 
-_arange = _ffi.native("array.arange")
 _amax = _ffi.native("array.amax")
 _as_readonly = _ffi.native("runtime.as_readonly", brief=True)
 
@@ -214,33 +213,6 @@ def _restore(array: NDArray, like: object) -> Array:
     if isinstance(like, np.ndarray) or not hasattr(like, "__dlpack__"):
         return array.numpy()
     return array
-
-
-def as_size(size: Any) -> Any:
-    """Let a 0-d integer array, such as ``index.max() + 1``, stand for an int."""
-    if isinstance(size, tuple):
-        return tuple(map(as_size, size))
-    return operator.index(size) if getattr(size, "ndim", None) == 0 else size
-
-
-def as_ids(who: str, name: str, ids: Any) -> Array:
-    """Let a list or range stand for an array of ids."""
-    if isinstance(ids, bytes):
-        return memoryview(ids)
-    if not isinstance(ids, list | tuple | range):
-        return ids
-    try:
-        if isinstance(ids, range):
-            first, last = np.array([ids[0], ids[-1]] if ids else [0, 0], np.int64)
-            step = np.int64(ids.step if first != last else 1)
-            return first + np.asarray(_arange((0, len(ids), 1, "int64", "cpu"))) * step
-        if ids and isinstance(ids[0], bool | np.bool_):
-            return np.asarray(ids, bool)  # A mask, which is refused wherever ids are needed.
-        return np.fromiter(map(operator.index, ids), np.int64, len(ids))
-    except OverflowError:
-        raise IndexError(f"{who}: {name} holds an id that does not fit in int64") from None
-    except TypeError as error:
-        raise TypeError(f"{who}: {name} must hold ints: {error}") from None
 
 
 _ffi.bind(

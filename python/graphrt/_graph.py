@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-import numpy as np
-
-from graphrt import _ffi
-from graphrt._exchange import as_ids, as_size
+from graphrt import _convert, _ffi, _lookup, _transforms
+from graphrt._arguments import as_ids, as_size
 from graphrt._ndarray import NDArray
 from graphrt._types import Array, Device, Ids
 
 _create = _ffi.native("graph.Graph")
 _from_csr = _ffi.native("graph.from_csr")
+_from_csc = _ffi.native("graph.from_csc")
+_to_shared = _ffi.native("graph.to_shared")
+_open_shared = _ffi.native("graph.open_shared")
+_shared_name = _ffi.native("graph.shared_name", brief=True)
 _sizes = _ffi.native("graph.sizes", brief=True)
 _num_nodes = _ffi.native("graph.num_nodes", brief=True)
 _device = _ffi.native("graph.device", brief=True)
@@ -64,17 +66,26 @@ class Graph(_ffi.Object):
         return _ffi.rewrap(cls, _from_csr((rows, columns, as_size(num_src))))
 
     @classmethod
+    def from_csc(cls, indptr: Ids, indices: Ids, num_dst: int) -> Self:
+        """Take one column per source. Edge i goes to ``indices[i]``."""
+        columns = as_ids("Graph.from_csc", "indptr", indptr)
+        rows = as_ids("Graph.from_csc", "indices", indices)
+        return _ffi.rewrap(cls, _from_csc((columns, rows, as_size(num_dst))))
+
+    @classmethod
+    def from_edge_index(
+        cls, edge_index: Array, num_nodes: int | tuple[int, int] | None = None
+    ) -> Self:
+        """Take PyG's form: two rows, of sources and of destinations."""
+        return cls(*_convert.ends_of_edge_index(edge_index), num_nodes)
+
+    @classmethod
     def from_scipy(cls, m: Any) -> Self:
         """Take a SciPy sparse matrix, whose stored entry (i, j) is an edge from i to j.
 
         Edges are in the order of ``m.tocoo()``, so ``m.tocoo().data`` are their weights.
         """
-        if not hasattr(m, "tocoo"):
-            raise TypeError(f"Graph.from_scipy: m must be a sparse matrix, got {type(m).__name__}")
-        if len(m.shape) != 2:
-            raise ValueError(f"Graph.from_scipy: m must have two axes, got shape {m.shape}")
-        coo = m.tocoo()
-        return cls(coo.row, coo.col, coo.shape)
+        return cls(*_convert.ends_of_scipy(m))
 
     @classmethod
     def from_networkx(cls, G: Any) -> Self:  # noqa: N803
@@ -83,15 +94,45 @@ class Graph(_ffi.Object):
         For an undirected graph, the reverses of those edges follow in the same order, self-loops
         aside.
         """
-        if not hasattr(G, "is_directed"):
-            raise TypeError(
-                f"Graph.from_networkx: G must be a NetworkX graph, got {type(G).__name__}"
-            )
-        number = {node: i for i, node in enumerate(G)}
-        pairs = np.array([(number[u], number[v]) for u, v in G.edges()], np.int64).reshape(-1, 2)
-        if not G.is_directed():
-            pairs = np.concatenate([pairs, pairs[pairs[:, 0] != pairs[:, 1], ::-1]])
-        return cls(pairs[:, 0], pairs[:, 1], len(number))
+        return cls(*_convert.ends_of_networkx(G))
+
+    @classmethod
+    def from_torch_sparse(cls, m: Any) -> Self:
+        """Take a COO, CSR or CSC tensor, whose stored entry (i, j) is an edge from i to j.
+
+        Edges are in the order of the stored values. PyG's ``adj_t`` is the transpose, and so needs
+        `reverse`.
+        """
+        return cls(*_convert.ends_of_torch_sparse(m))
+
+    edge_index = _convert.edge_index
+    to_scipy = _convert.to_scipy
+    to_networkx = _convert.to_networkx
+    to_torch_sparse = _convert.to_torch_sparse
+
+    to_csr = _lookup.to_csr
+    to_csc = _lookup.to_csc
+    find_edges = _lookup.find_edges
+    edge_ids = _lookup.edge_ids
+    has_edges = _lookup.has_edges
+    edges_between = _lookup.edges_between
+    in_edges = _lookup.in_edges
+    out_edges = _lookup.out_edges
+
+    sort_edges = _transforms.sort_edges
+    coalesce = _transforms.coalesce
+    to_undirected = _transforms.to_undirected
+    add_self_loops = _transforms.add_self_loops
+    remove_self_loops = _transforms.remove_self_loops
+    remove_edges = _transforms.remove_edges
+    edge_subgraph = _transforms.edge_subgraph
+    submatrix = _transforms.submatrix
+    subgraph = _transforms.subgraph
+    k_hop_subgraph = _transforms.k_hop_subgraph
+    relabel = _transforms.relabel
+    permute = _transforms.permute
+    compact = _transforms.compact
+    locality_order = _transforms.locality_order
 
     @property
     def num_nodes(self) -> int:
@@ -156,13 +197,41 @@ class Graph(_ffi.Object):
         packed: NDArray = _prepare((self, w))
         return packed
 
+    def to_shared(self, name: str | None = None) -> Self:
+        """Copy the graph, grouped both ways, into shared memory.
+
+        `multiprocessing` then hands it to a worker by name, and `pickle` still by value. The name
+        lives as long as some process holds the graph, so keep it until the workers have theirs.
+        """
+        return self._sent_by_name(_to_shared((self, name)))
+
+    @classmethod
+    def open_shared(cls, name: str) -> Self:
+        """Open, without a copy, a graph that some process of this user holds."""
+        return cls._sent_by_name(_open_shared((name,)))
+
+    @property
+    def shared_name(self) -> str | None:
+        """The name for `open_shared`, if the graph has one."""
+        name: str | None = _shared_name((self,))
+        return name
+
+    @classmethod
+    def _sent_by_name(cls, shared: Graph) -> Self:
+        from multiprocessing.reduction import ForkingPickler  # Here, because it is slow to import.
+
+        ForkingPickler.register(
+            cls, lambda g: (cls.open_shared, (g.shared_name,)) if g.shared_name else g.__reduce__()
+        )
+        return _ffi.rewrap(cls, shared)
+
     def __copy__(self) -> Self:
         return self
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __reduce__(self) -> tuple[object, ...]:
+    def __reduce__(self) -> tuple[Any, ...]:
         src, dst = (ids.astype("int32") for ids in self.edges())
         return type(self), (src, dst, (self.num_src, self.num_dst))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from graphrt import _ffi
-from graphrt._exchange import as_ids
+from graphrt._arguments import as_ids
 from graphrt._types import Array, Ids
 
 _cumsum = _ffi.native("array.cumsum")

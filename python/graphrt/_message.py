@@ -10,7 +10,7 @@ import sys
 from typing import Literal, TypeAlias
 
 from graphrt import _ffi
-from graphrt._exchange import as_ids, as_size
+from graphrt._arguments import as_ids, as_size
 from graphrt._graph import Graph
 from graphrt._ndarray import NDArray
 from graphrt._types import Array, Ids, is_instance

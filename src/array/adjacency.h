@@ -25,6 +25,7 @@ class Adjacency {
         grouped_{std::make_shared<Lazy<Csr>>(), std::make_shared<Lazy<Csr>>()} {}
 
   const Coo& coo() const { return coo_; }
+  const NDArray& ids(Target end) const { return end == Target::kSrc ? coo_.src : coo_.dst; }
   Device device() const { return coo_.src.device(); }
 
   // How many rows an operand on `target` has, and what each stands for.
@@ -38,6 +39,11 @@ class Adjacency {
   const Csr& GroupedBy(Target end) const {
     return grouped_[static_cast<size_t>(end)]->Get(
         [&] { return BuildCsr(ids(end), ids(Other(end)), count(end), count(Other(end))); });
+  }
+
+  // Takes a grouping that the caller has, in place of building it.
+  void Adopt(Target end, Csr csr) const {
+    grouped_[static_cast<size_t>(end)]->Get([&] { return std::move(csr); });
   }
 
   NDArray Degrees(Target end) const {
@@ -56,8 +62,6 @@ class Adjacency {
   static Target Other(Target end) { return end == Target::kSrc ? Target::kDst : Target::kSrc; }
 
  private:
-  const NDArray& ids(Target end) const { return end == Target::kSrc ? coo_.src : coo_.dst; }
-
   Coo coo_;
   std::array<int64_t, 3> counts_;
   std::array<std::shared_ptr<Lazy<Csr>>, 2> grouped_;

@@ -19,14 +19,18 @@ void Run(const Kernel& args);
 }  // namespace cpu
 
 template <class Kernel>
-void Launch(Device device, const Kernel& args) {
-  if (device.is_host()) return cpu::Run(args);
+void LaunchOnDevice(Device device, const Kernel& args) {
   const cuda::KernelEntry run =
       device.device_type == kDLCUDA
           ? cuda::BackendFor(device.device_id).FindKernel(typeid(Kernel).name())
           : nullptr;
   if (!run) Fail(ErrorKind::kRuntime, Kernel::kName, " has no kernel for device ", device);
   run(&args);
+}
+
+template <class Kernel>
+void Launch(Device device, const Kernel& args) {
+  device.is_host() ? cpu::Run(args) : LaunchOnDevice(device, args);
 }
 
 }  // namespace graphrt

@@ -63,6 +63,10 @@ CheckedPair CheckSpmm(const Checker& check, Features& features, const Adjacency&
 CheckedPair CheckSddmm(const Checker& check, Features& features, const Adjacency& edges,
                        const SddmmArgs& args);
 
+// Reduces the checked rows of `x` within each row of a Csr that has no indices.
+Reduced ReduceGroups(const Features& features, const Csr& groups, const NDArray& x, Reducer reduce,
+                     bool return_arg);
+
 // Divides each row by its count, or by 1 if that is 0.
 NDArray DivideRows(const NDArray& a, const NDArray& counts);
 

@@ -17,19 +17,6 @@ Csr Segments(const Checker& check, const NDArray& offsets, std::string_view name
           .offsets = check.Offsets("offsets", offsets, x.shape(0), Cat("the rows of ", name))};
 }
 
-Reduced ReduceGroups(const Features& features, const Csr& groups, const NDArray& x, Reducer reduce,
-                     bool return_arg) {
-  const Shape shape = WithRows(groups.num_rows(), RowShape(x));
-  NDArray arg = features.EmptyArg(shape, reduce, return_arg);
-  NDArray out = features.Empty(shape);
-  if (out.size() > 0) {
-    Launch(x.device(),
-           kernel::Spmm{
-               groups, {}, x, MessageOp::kCopy, reduce, Broadcast::Flat(RowWidth(x)), out, arg});
-  }
-  return {std::move(out), std::move(arg)};
-}
-
 NDArray SoftmaxOfGroups(Features& features, const Csr& groups, const NDArray& in,
                         const NDArray& grad) {
   const Shape shape = ToShape(in.shape());
@@ -73,12 +60,25 @@ void CheckGroupCount(const Checker& check, std::string_view name, int64_t count)
 
 }  // namespace
 
+Reduced array::ReduceGroups(const Features& features, const Csr& groups, const NDArray& x,
+                            Reducer reduce, bool return_arg) {
+  const Shape shape = WithRows(groups.num_rows(), RowShape(x));
+  NDArray arg = features.EmptyArg(shape, reduce, return_arg);
+  NDArray out = features.Empty(shape);
+  if (out.size() > 0) {
+    Launch(x.device(),
+           kernel::Spmm{
+               groups, {}, x, MessageOp::kCopy, reduce, Broadcast::Flat(RowWidth(x)), out, arg});
+  }
+  return {std::move(out), std::move(arg)};
+}
+
 Reduced SegmentReduce(const NDArray& x, const NDArray& offsets, Reducer reduce, bool return_arg) {
   const Checker check("segment_reduce");
   const Csr segments = Segments(check, offsets, "x", x);
   Features features(check, "offsets", offsets.device());
-  return ReduceGroups(features, segments, features.Rows("x", x, x.shape(0), "item"), reduce,
-                      return_arg);
+  return array::ReduceGroups(features, segments, features.Rows("x", x, x.shape(0), "item"), reduce,
+                             return_arg);
 }
 
 NDArray SegmentSoftmax(const NDArray& x, const NDArray& offsets) {
@@ -105,7 +105,7 @@ Reduced Scatter(const NDArray& x, const NDArray& index, int64_t size, Reducer re
   Features features(check, "index", ids.device());
   const NDArray rows = features.Rows("x", x, ids.size(), "entry of index");
   const Csr groups = BuildCsr(CopyIds(check, "index", ids, size, "size"), {}, size, 0);
-  return ReduceGroups(features, groups, rows, reduce, return_arg);
+  return array::ReduceGroups(features, groups, rows, reduce, return_arg);
 }
 
 NDArray SegmentReduceBackward(const NDArray& grad, const NDArray& offsets, Reducer reduce,

@@ -10,11 +10,6 @@ namespace {
 
 constexpr Checker kCheck("Graph");
 
-int64_t NodeCount(const Checker& check, std::string_view name, int64_t count) {
-  if (count >= 0 && count <= kMaxNodes) return count;
-  check.Fail(ErrorKind::kValue, name, " must be between 0 and ", kMaxNodes, ", got ", count);
-}
-
 // Without counts, the ids decide.
 Ref<Object> Build(const NDArray& src, const NDArray& dst,
                   std::optional<std::pair<int64_t, int64_t>> counts) {
@@ -40,6 +35,17 @@ std::optional<std::pair<int64_t, int64_t>> Square(std::optional<int64_t> num_nod
   return std::pair(NodeCount(kCheck, "num_nodes", *num_nodes), *num_nodes);
 }
 
+// With one row per destination.
+Adjacency Decompress(const Checker& check, const NDArray& indptr, const NDArray& indices,
+                     std::string_view count_name, int64_t count, std::string_view of) {
+  const NDArray ids = check.Ids("indices", indices);
+  const NDArray offsets = check.Offsets("indptr", indptr, ids.size(), "the length of indices");
+  check.OnDevice("indices", ids, "indptr", offsets.device());
+  const int64_t rows = NodeCount(check, "the number of rows", offsets.size() - 1);
+  NDArray columns = CopyIds(check, "indices", ids, NodeCount(check, count_name, count), of);
+  return {{std::move(columns), RowOfEach(offsets, ids.size(), kInt32)}, count, rows};
+}
+
 Graph Create(const NDArray& src, const NDArray& dst, const std::optional<Shape>& counts) {
   if (!counts) return {src, dst};
   if (counts->size() == 1) return {src, dst, counts->front()};
@@ -48,6 +54,45 @@ Graph Create(const NDArray& src, const NDArray& dst, const std::optional<Shape>&
 }
 
 }  // namespace
+
+int64_t NodeCount(const Checker& check, std::string_view name, int64_t count) {
+  if (count >= 0 && count <= kMaxNodes) return count;
+  check.Fail(ErrorKind::kValue, name, " must be between 0 and ", kMaxNodes, ", got ", count);
+}
+
+int64_t SquareSize(const Checker& check, const Graph& graph) {
+  if (graph.num_src() == graph.num_dst()) return graph.num_src();
+  check.Fail(ErrorKind::kValue, "the graph is bipartite, with num_src ", graph.num_src(),
+             " and num_dst ", graph.num_dst());
+}
+
+void NeedsCpu(const Checker& check, const Graph& graph) {
+  if (graph.device().is_host()) return;
+  check.Fail(ErrorKind::kRuntime, "there is no kernel for device ", graph.device(),
+             ": move the graph to the CPU");
+}
+
+NDArray NodeIds(const Checker& check, std::string_view name, const NDArray& ids, const Graph& graph,
+                Target end) {
+  const NDArray given = check.Ids(name, ids);
+  check.OnDevice(name, given, "the graph", graph.device());
+  const std::string_view side = end == Target::kSrc ? "the source nodes" : "the destination nodes";
+  return CopyIds(check, name, given, EdgesOf(graph).count(end),
+                 graph.num_src() == graph.num_dst() ? "the nodes" : side);
+}
+
+NDArray EdgeIds(const Checker& check, std::string_view name, const NDArray& ids,
+                const Graph& graph) {
+  NDArray own = Cast(check.Ids(name, ids), kInt64);
+  check.OnDevice(name, own, "the graph", graph.device());
+  check.InRange(name, own, graph.num_edges(), "the edges");
+  return own;
+}
+
+Target NodeEnd(const Checker& check, std::string_view name, Target end) {
+  if (end != Target::kEdge) return end;
+  check.Fail(ErrorKind::kValue, name, " must be 'dst' or 'src', got 'edge'");
+}
 
 Graph::Graph(const NDArray& src, const NDArray& dst, std::optional<int64_t> num_nodes)
     : object_(Build(src, dst, Square(num_nodes))) {}
@@ -58,15 +103,14 @@ Graph::Graph(const NDArray& src, const NDArray& dst, int64_t num_src, int64_t nu
                               NodeCount(kCheck, "num_dst", num_dst)))) {}
 
 Graph Graph::FromCsr(const NDArray& indptr, const NDArray& indices, int64_t num_src) {
-  const Checker check("Graph.from_csr");
-  const NDArray ids = check.Ids("indices", indices);
-  const NDArray offsets = check.Offsets("indptr", indptr, ids.size(), "the length of indices");
-  check.OnDevice("indices", ids, "indptr", offsets.device());
-  const int64_t num_dst = NodeCount(check, "the number of rows", offsets.size() - 1);
-  NDArray src =
-      CopyIds(check, "indices", ids, NodeCount(check, "num_src", num_src), "the source nodes");
-  return Graph(MakeRef<GraphObject>(
-      Adjacency({std::move(src), RowOfEach(offsets, ids.size(), kInt32)}, num_src, num_dst)));
+  return GraphObject::Make(Decompress(Checker("Graph.from_csr"), indptr, indices, "num_src",
+                                      num_src, "the source nodes"));
+}
+
+Graph Graph::FromCsc(const NDArray& indptr, const NDArray& indices, int64_t num_dst) {
+  return GraphObject::Make(Decompress(Checker("Graph.from_csc"), indptr, indices, "num_dst",
+                                      num_dst, "the destination nodes")
+                               .Reversed());
 }
 
 const GraphObject& Graph::object() const { return static_cast<const GraphObject&>(*object_); }
@@ -79,11 +123,7 @@ int64_t Graph::num_edges() const { return object().edges.count(Target::kEdge); }
 
 Device Graph::device() const { return object().edges.device(); }
 
-int64_t Graph::num_nodes() const {
-  if (num_src() == num_dst()) return num_src();
-  Fail(ErrorKind::kValue, "num_nodes: the graph is bipartite, with num_src ", num_src(),
-       " and num_dst ", num_dst());
-}
+int64_t Graph::num_nodes() const { return SquareSize(Checker("num_nodes"), *this); }
 
 std::pair<NDArray, NDArray> Graph::Edges() const {
   return {Cast(object().edges.coo().src, kInt64), Cast(object().edges.coo().dst, kInt64)};
@@ -93,19 +133,20 @@ NDArray Graph::InDegrees() const { return object().edges.Degrees(Target::kDst); 
 
 NDArray Graph::OutDegrees() const { return object().edges.Degrees(Target::kSrc); }
 
-Graph Graph::Reverse() const { return Graph(MakeRef<GraphObject>(object().edges.Reversed())); }
+Graph Graph::Reverse() const { return GraphObject::Make(object().edges.Reversed()); }
 
 Graph Graph::To(Device target) const {
   if (ResultDevice(target) == device()) return *this;
   const Coo& coo = object().edges.coo();
-  return Graph(MakeRef<GraphObject>(
-      Adjacency({coo.src.CopyTo(target), coo.dst.CopyTo(target)}, num_src(), num_dst())));
+  return GraphObject::Make(
+      {{coo.src.CopyTo(target), coo.dst.CopyTo(target)}, num_src(), num_dst()});
 }
 
 Graph ValueTraits<Graph>::Unpack(const Value& value) { return Graph(value.As<Ref<GraphObject>>()); }
 
 GRT_REGISTER("graph.Graph(src, dst, num_nodes)", Create);
 GRT_REGISTER("graph.from_csr(indptr, indices, num_src)", Graph::FromCsr);
+GRT_REGISTER("graph.from_csc(indptr, indices, num_dst)", Graph::FromCsc);
 GRT_REGISTER("graph.sizes(g)",
              [](const Graph& g) { return Shape{g.num_src(), g.num_dst(), g.num_edges()}; });
 GRT_REGISTER("graph.num_nodes(g)", [](const Graph& g) { return g.num_nodes(); });

@@ -1,9 +1,11 @@
-// What a Graph refers to.
+// What a Graph refers to, and the checks of arguments against one.
 #ifndef GRAPHRT_SRC_GRAPH_GRAPH_OBJECT_H_
 #define GRAPHRT_SRC_GRAPH_GRAPH_OBJECT_H_
 
 #include <graphrt/graph/graph.h>
 
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "array/adjacency.h"
@@ -14,11 +16,41 @@ class GraphObject final : public Object {
  public:
   static constexpr const char* kTypeName = "graphrt.Graph";
 
-  explicit GraphObject(Adjacency adjacency) : edges(std::move(adjacency)) {}
+  explicit GraphObject(Adjacency adjacency, std::optional<std::string> name = std::nullopt)
+      : edges(std::move(adjacency)), shared_name(std::move(name)) {}
   const char* type_name() const override { return kTypeName; }
 
+  static Graph Make(Adjacency adjacency, std::optional<std::string> name = std::nullopt) {
+    return Graph(MakeRef<GraphObject>(std::move(adjacency), std::move(name)));
+  }
+
   const Adjacency edges;
+
+  // The segment that holds this very graph. Its reverse lies there too, but has no name.
+  const std::optional<std::string> shared_name;
 };
+
+inline const Adjacency& EdgesOf(const Graph& graph) { return graph.object().edges; }
+
+// Throws a value error for a count outside [0, kMaxNodes].
+int64_t NodeCount(const Checker& check, std::string_view name, int64_t count);
+
+// The number of nodes. Throws a value error for a bipartite graph.
+int64_t SquareSize(const Checker& check, const Graph& graph);
+
+// Throws a runtime error for a graph on any other device.
+void NeedsCpu(const Checker& check, const Graph& graph);
+
+// An int32 copy of some ids, which must be on the graph's device and name nodes on that end.
+NDArray NodeIds(const Checker& check, std::string_view name, const NDArray& ids, const Graph& graph,
+                Target end);
+
+// The same for edges, as int64.
+NDArray EdgeIds(const Checker& check, std::string_view name, const NDArray& ids,
+                const Graph& graph);
+
+// Throws a value error for Target::kEdge.
+Target NodeEnd(const Checker& check, std::string_view name, Target end);
 
 }  // namespace graphrt
 

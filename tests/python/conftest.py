@@ -36,6 +36,13 @@ def simd(request):
         yield backend
 
 
+@pytest.fixture(params=["baseline", "cuda"], ids=["cpu", "cuda"])
+def device(request):
+    """The same for code that has no SIMD."""
+    with Backend(request.param) as backend:
+        yield backend
+
+
 @pytest.fixture
 def data():
     if "GRAPHRT_DATA" not in os.environ:

@@ -46,8 +46,10 @@ floats = st.sampled_from(FLOATS)
 
 
 @st.composite
-def graphs(draw):
-    num_src, num_dst = (draw(st.sampled_from([9, 40, 1, 3, 0])) for _ in range(2))
+def graphs(draw, square=False):
+    sizes = st.sampled_from([9, 40, 1, 3, 0])
+    num_src = draw(sizes)
+    num_dst = num_src if square else draw(sizes)
     count = draw(st.sampled_from([60, 300, 5, 0]))
     hub = draw(st.sampled_from([0, 0, 0, 1030, 2100]))
     return random_edges(draw(rngs), num_src, num_dst, count, hub, draw(st.booleans()))

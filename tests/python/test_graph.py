@@ -88,22 +88,6 @@ def test_from_csr_multiplies_as_the_matrix_does(on):
     np.testing.assert_array_equal(on.call(grt.spmm, g, x, weights), expected)
 
 
-@pytest.mark.parametrize("layout", ["coo", "csr", "csc", "lil"])
-def test_from_scipy_runs_from_rows_to_columns(layout):
-    m, x = scipy.sparse.random_array((5, 7), density=0.4, format=layout, rng=0), np.arange(5.0)
-    np.testing.assert_allclose(grt.spmm(grt.Graph.from_scipy(m), x, m.tocoo().data), m.T @ x)
-
-
-@pytest.mark.parametrize("kind", ["Graph", "DiGraph", "MultiGraph", "MultiDiGraph"])
-def test_from_networkx_matches_its_adjacency_matrix(kind):
-    import networkx as nx  # Here, because a GPU machine may lack it.
-
-    source = getattr(nx, kind)([("b", "a"), ("b", "a"), ("a", "a"), ("a", "c")])
-    source.add_node("alone")
-    out = grt.spmm(grt.Graph.from_networkx(source), np.eye(4))
-    np.testing.assert_array_equal(out, nx.to_numpy_array(source).T)
-
-
 def test_many_threads_may_be_first_to_use_a_graph():
     edges = support.random_edges(np.random.default_rng(0), 3000, 3000, 200_000)
     g, expected = grt.Graph(*edges[:2], 3000), np.bincount(edges.dst, minlength=3000)

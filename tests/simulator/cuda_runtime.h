@@ -144,6 +144,18 @@ T atomicMax(T* at, T value) {
   return std::exchange(*at, *at < value ? value : *at);
 }
 
+template <class T>
+  requires std::is_integral_v<T>
+T atomicMin(T* at, T value) {
+  return std::exchange(*at, value < *at ? value : *at);
+}
+
+template <class T>
+  requires std::is_integral_v<T>
+T atomicCAS(T* at, T expected, T value) {
+  return std::exchange(*at, *at == expected ? value : *at);
+}
+
 using std::exp;
 using std::fma;
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

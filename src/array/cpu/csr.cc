@@ -25,18 +25,28 @@ int BitsFor(int64_t count) {
   return static_cast<int>(std::bit_width<uint64_t>(std::max<int64_t>(count, 1) - 1));
 }
 
-bool IsInOrder(const kernel::BuildCsr& args) {
+// Which of these never fall from one edge to the next.
+struct Order {
+  bool rows;
+  bool cols;
+  bool pairs;
+};
+
+Order OrderOf(const kernel::BuildCsr& args) {
   const int32_t* rows = Data<int32_t>(args.rows);
   const int32_t* cols = args.cols ? Data<int32_t>(args.cols) : rows;
-  std::atomic<bool> sorted = true;
+  std::atomic<int> falls = 0;  // A bit for each of the three.
   ParallelRanges(args.rows.size() - 1, 1, [&](int64_t begin, int64_t end) {
-    if (!sorted.load(std::memory_order_relaxed)) return;
-    int falls = 0;
-    for (int64_t i = begin; i < end; ++i)
-      falls |= static_cast<int>(rows[i + 1] - (cols[i + 1] < cols[i] ? 1 : 0) < rows[i]);
-    if (falls != 0) sorted = false;
+    if (falls.load(std::memory_order_relaxed) == 7) return;
+    int found = 0;
+    for (int64_t i = begin; i < end; ++i) {
+      const int col_falls = cols[i + 1] < cols[i] ? 1 : 0;
+      found |= (rows[i + 1] < rows[i] ? 1 : 0) | col_falls << 1 |
+               (rows[i + 1] - col_falls < rows[i] ? 4 : 0);
+    }
+    falls |= found;
   });
-  return sorted;
+  return {(falls & 1) == 0, (falls & 2) == 0, (falls & 4) == 0};
 }
 
 void OffsetsOfSorted(const kernel::BuildCsr& args) {
@@ -53,6 +63,37 @@ void OffsetsOfSorted(const kernel::BuildCsr& args) {
                  });
 }
 
+// For edges that are grouped already in short rows, as a sampler's are: each edge goes to its rank
+// in its row, which takes no branch. False if some row is too long for that to pay.
+bool SortShortRows(const kernel::BuildCsr& args) {
+  constexpr int64_t kLongest = 32;
+  Csr& csr = args.csr;
+  const int64_t* offsets = Data<int64_t>(csr.offsets);
+  for (int64_t row = 0; row < csr.num_rows(); ++row) {
+    if (offsets[row + 1] - offsets[row] > kLongest) return false;
+  }
+  csr.indices = NDArray::Empty({csr.num_edges}, kInt32);
+  csr.edge_ids = NDArray::Empty({csr.num_edges}, kInt32);
+  ParallelRanges(csr.num_rows(), 4 * csr.num_edges / csr.num_rows(),
+                 [&](int64_t begin, int64_t end) {
+                   const int32_t* cols = Data<int32_t>(args.cols);
+                   int32_t* __restrict indices = Data<int32_t>(csr.indices);
+                   int32_t* __restrict ids = Data<int32_t>(csr.edge_ids);
+                   for (int64_t row = begin; row < end; ++row) {
+                     const auto first = static_cast<int32_t>(offsets[row]);
+                     const auto last = static_cast<int32_t>(offsets[row + 1]);
+                     for (int32_t i = first; i < last; ++i) {
+                       int32_t at = first;
+                       for (int32_t j = first; j < last; ++j)
+                         at += cols[j] - (j < i ? 1 : 0) < cols[i] ? 1 : 0;
+                       indices[at] = cols[i];
+                       ids[at] = i;
+                     }
+                   }
+                 });
+  return true;
+}
+
 template <class Key, class Id>
 class BucketSorter {
  public:
@@ -67,9 +108,9 @@ class BucketSorter {
     int64_t rows;
   };
 
-  explicit BucketSorter(int column_bits)
+  BucketSorter(int column_bits, bool columns_rise)
       : column_bits_(column_bits),
-        passes_((column_bits + kDigitBits - 1) / kDigitBits),
+        passes_(columns_rise ? 0 : (column_bits + kDigitBits - 1) / kDigitBits),
         digit_bits_(passes_ > 0 ? (column_bits + passes_ - 1) / passes_ : 0) {}
 
   void Sort(const Bucket& bucket) {
@@ -122,7 +163,7 @@ class BucketSorter {
 };
 
 template <class Key, class Id>
-void SortEdges(const kernel::BuildCsr& args, int row_bits, int column_bits) {
+void SortEdges(const kernel::BuildCsr& args, int row_bits, int column_bits, bool columns_rise) {
   Csr& csr = args.csr;
   const int64_t edges = csr.num_edges;
   csr.edge_ids = NDArray::Empty({edges}, DTypeOf<Id>());
@@ -150,7 +191,7 @@ void SortEdges(const kernel::BuildCsr& args, int row_bits, int column_bits) {
   const int workers = WorkersFor(4 * edges + csr.num_rows());
   std::vector<BucketSorter<Key, Id>> sorters;
   sorters.reserve(workers);
-  for (int i = 0; i < workers; ++i) sorters.emplace_back(column_bits);
+  for (int i = 0; i < workers; ++i) sorters.emplace_back(column_bits, columns_rise);
   ParallelFor(buckets, workers, [&](int64_t bucket, int worker) {
     const int64_t first = starts[bucket];
     const int64_t first_row = bucket << row_bits;
@@ -165,13 +206,18 @@ void SortEdges(const kernel::BuildCsr& args, int row_bits, int column_bits) {
 
 template <>
 void Run(const kernel::BuildCsr& args) {
-  if (IsInOrder(args)) return OffsetsOfSorted(args);
+  const Order order = OrderOf(args);
+  if (order.rows) {
+    OffsetsOfSorted(args);
+    if (order.pairs || (!args.wide_ids && SortShortRows(args))) return;
+  }
   const int64_t buckets = std::clamp<int64_t>(args.csr.num_edges / kBucketEdges, 1, kMostBuckets);
   const int row_bits = std::max(BitsFor(args.csr.num_rows()) - BitsFor(buckets), 0);
   const int column_bits = args.cols ? BitsFor(args.csr.num_cols) : 0;
-  if (args.wide_ids) return SortEdges<uint64_t, int64_t>(args, row_bits, column_bits);
-  if (row_bits + column_bits > 32) return SortEdges<uint64_t, int32_t>(args, row_bits, column_bits);
-  SortEdges<uint32_t, int32_t>(args, row_bits, column_bits);
+  auto sort =
+      row_bits + column_bits > 32 ? SortEdges<uint64_t, int32_t> : SortEdges<uint32_t, int32_t>;
+  if (args.wide_ids) sort = SortEdges<uint64_t, int64_t>;
+  sort(args, row_bits, column_bits, order.cols);
 }
 
 template <>

@@ -51,14 +51,13 @@ class TiledHeads {
           }
           char* sums = own.sums.data();
           std::fill_n(sums, band.rows.size() * width_ * size_, 0);
-          int64_t edge = band.first_edge();
-          for (size_t tile = 0; tile + 1 < band.tile_starts.size(); ++tile) {
-            const Rows rows = Nearby(x_, tile * simd::kTileColumns);
-            edge += kernel_({&band.segments[band.tile_starts[tile]],
-                             band.tile_starts[tile + 1] - band.tile_starts[tile],
-                             &tiles_->columns[edge], rows.base, own.weights.data(), false, sums},
-                            rows.stride, heads_);
-          }
+          band.ForEachTile(
+              [&](size_t tile, const simd::Segment* segments, int64_t count, int64_t edge) {
+                const Rows rows = Nearby(x_, tile * simd::kTileColumns);
+                return kernel_({segments, count, &tiles_->columns[edge], rows.base,
+                                own.weights.data(), false, sums},
+                               rows.stride, heads_);
+              });
           for (const Span& span : band.spans) {
             const Sink sink = results.For(span);
             (sink.wide ? store_wide : store)({sink.data, sink.stride, Iota<int64_t>()}, sums,

@@ -62,17 +62,14 @@ class Slices {
     if (args_.reduce == Reducer::kMax) start = -std::numeric_limits<A>::infinity();
     if (args_.reduce == Reducer::kMin) start = std::numeric_limits<A>::infinity();
     std::fill_n(acc, band.rows.size() * width_, start);
-    int64_t edge = band.first_edge();
-    for (size_t tile = 0; tile + 1 < band.tile_starts.size(); ++tile) {
+    band.ForEachTile([&](size_t tile, const simd::Segment* segments, int64_t count, int64_t edge) {
       const char* weights =
           weights_ ? Data<char>(weights_) + (args_.stored ? edge : band.first_edge()) * size_
                    : nullptr;
-      edge += kernels_.reduce({&band.segments[band.tile_starts[tile]],
-                               band.tile_starts[tile + 1] - band.tile_starts[tile],
-                               &tiles_.columns[edge],
-                               &packed_[tile * simd::kTileColumns * simd::kSliceBytes], weights,
-                               args_.stored != nullptr, acc});
-    }
+      return kernels_.reduce({segments, count, &tiles_.columns[edge],
+                              &packed_[tile * simd::kTileColumns * simd::kSliceBytes], weights,
+                              args_.stored != nullptr, acc});
+    });
   }
 
   void StoreBand(const Band& band, A* acc, int64_t first) const {

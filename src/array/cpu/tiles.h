@@ -31,6 +31,16 @@ struct Band {
   std::span<const simd::Segment> UsedSegments() const {
     return {segments.data(), segments.data() + tile_starts.back()};
   }
+
+  // Calls visit(tile, its segments, their number, its first edge), which returns its edge count.
+  template <class Visit>
+  void ForEachTile(const Visit& visit) const {
+    int64_t edge = first_edge();
+    for (size_t tile = 0; tile + 1 < tile_starts.size(); ++tile) {
+      edge += visit(tile, &segments[tile_starts[tile]], tile_starts[tile + 1] - tile_starts[tile],
+                    edge);
+    }
+  }
 };
 
 struct Tiles {

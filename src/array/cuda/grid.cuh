@@ -6,6 +6,7 @@
 
 #include "array/checks.h"
 #include "array/dispatch.h"
+#include "array/id_view.h"
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/kernel_table.h"
 
@@ -16,20 +17,30 @@ inline constexpr int kWarp = 32;
 // Small, because a block holds its place until its longest row is done.
 inline constexpr int kBlock = 128;
 
-// Queues `threads` threads, rounded up to whole blocks, on the device that holds `on`.
+// CUDA's atomics are declared for these, which int64_t is not.
+using Signed = long long;             // NOLINT(google-runtime-int)
+using Unsigned = unsigned long long;  // NOLINT(google-runtime-int)
+
+// Queues `threads` threads, rounded up to whole blocks, on a device.
 template <class... Params, class... Args>
-void Queue(const NDArray& on, int64_t threads, void (*kernel)(Params...), const Args&... args) {
+void Queue(Device device, int64_t threads, void (*kernel)(Params...), const Args&... args) {
   if (threads == 0) return;
   const int64_t blocks = (threads + kBlock - 1) / kBlock;
   if (blocks > INT32_MAX)
     Fail(ErrorKind::kValue, threads, " threads are more than one CUDA grid holds");
-  Enqueue(on.device().device_id, [&](cudaStream_t stream) {
+  Enqueue(device.device_id, [&](cudaStream_t stream) {
     cudaLaunchConfig_t config{};
     config.gridDim = dim3(static_cast<unsigned>(blocks));
     config.blockDim = dim3(kBlock);
     config.stream = stream;
     GRT_CUDA(cudaLaunchKernelEx(&config, kernel, args...));
   });
+}
+
+// The same, on the device that holds `on`.
+template <class... Params, class... Args>
+void Queue(const NDArray& on, int64_t threads, void (*kernel)(Params...), const Args&... args) {
+  Queue(on.device(), threads, kernel, args...);
 }
 
 __device__ inline int64_t ThreadId() { return int64_t{blockIdx.x} * kBlock + threadIdx.x; }
@@ -55,37 +66,6 @@ __device__ inline Quotient Divide(int64_t a, int64_t b) {
       (a | b) >> 32 == 0 ? static_cast<uint32_t>(a) / static_cast<uint32_t>(b) : a / b;
   return {whole, a - whole * b};
 }
-
-// The last r in [0, count) with values[r] <= value, where values[0] is.
-__device__ inline int64_t LastAtMost(const int64_t* values, int64_t count, int64_t value) {
-  int64_t low = 0;
-  while (count > 1) {
-    const int64_t half = count / 2;
-    if (values[low + half] <= value) low += half;
-    count -= half;
-  }
-  return low;
-}
-
-// Int32 or int64 ids; or, made from a null array, the positions themselves.
-struct Ids {
-  explicit Ids(const NDArray& ids) : data(Data<void>(ids)), wide(ids && ids.dtype() == kInt64) {}
-
-  __device__ int64_t operator[](int64_t i) const {
-    if (!data) return i;
-    return wide ? static_cast<const int64_t*>(data)[i] : static_cast<const int32_t*>(data)[i];
-  }
-  __device__ void Set(int64_t i, int64_t id) const {
-    if (wide) {
-      static_cast<int64_t*>(data)[i] = id;
-    } else {
-      static_cast<int32_t*>(data)[i] = static_cast<int32_t>(id);
-    }
-  }
-
-  void* data;
-  bool wide;
-};
 
 // Calls `body` with an unsigned type of the largest size, up to 16 bytes, that divides `bits`: an
 // or of sizes, strides and addresses.

@@ -11,10 +11,6 @@
 namespace graphrt::cuda {
 namespace {
 
-// CUDA's atomics are declared for these, which int64_t is not.
-using Signed = long long;             // NOLINT(google-runtime-int)
-using Unsigned = unsigned long long;  // NOLINT(google-runtime-int)
-
 // Kernels that end in an atomic use no more threads than fill a large GPU.
 constexpr int64_t kMostThreads = 1 << 18;
 

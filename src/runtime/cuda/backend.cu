@@ -78,10 +78,7 @@ class CudaBackend final : public Backend {
   void Copy(const NDArray& to, const NDArray& from) const override { CopyElements(to, from); }
 
   void EmptyCache() const override {
-    for (int device = 0; device < DeviceCount(); ++device) {
-      Drain(device);
-      pools_[device].Trim();
-    }
+    for (int device = 0; device < DeviceCount(); ++device) pools_[device].Trim();
   }
 
   void Transfer(const NDArray& to, const NDArray& from, bool blocking) const override {

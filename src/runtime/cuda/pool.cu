@@ -107,12 +107,12 @@ Pool::Blocks Pool::Settle() {
 }
 
 void Pool::Trim() {
+  Drain(device_);  // What is retired may hold blocks of ours.
   {
     const std::lock_guard lock(mutex_);
     if (stats_.reserved == 0) return;
   }
   const DeviceGuard guard(device_);
-  Drain(device_);  // What is retired may hold blocks of ours.
   Blocks victims;
   {
     const std::lock_guard lock(mutex_);

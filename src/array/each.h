@@ -1,0 +1,39 @@
+// Kernels that are one function of an index, written once for the CPU and the GPU.
+//
+// An item is a trivially copyable struct with a `kName` and an `operator()(int64_t)`. To run on a
+// GPU, it is also listed in cuda/each.cu.
+#ifndef GRAPHRT_SRC_ARRAY_EACH_H_
+#define GRAPHRT_SRC_ARRAY_EACH_H_
+
+#include <graphrt/runtime/parallel.h>
+
+#include <cstdint>
+
+#include "array/launch.h"
+
+namespace graphrt {
+namespace kernel {
+
+template <class Item>
+struct Each {
+  static constexpr const char* kName = Item::kName;
+  Device device;
+  int64_t count;
+  const Item& item;
+};
+
+}  // namespace kernel
+
+// Calls item(i) for each i in [0, count), in any order. `cost` is as in ParallelRanges.
+template <class Item>
+void ForEach(Device device, int64_t count, const Item& item, int64_t cost = 2) {
+  if (!device.is_host()) return LaunchOnDevice(device, kernel::Each<Item>{device, count, item});
+  ParallelRanges(count, cost, [&item](int64_t begin, int64_t end) {
+    const Item local = item;  // A copy that no store can alias stays in registers.
+    for (int64_t i = begin; i < end; ++i) local(i);
+  });
+}
+
+}  // namespace graphrt
+
+#endif  // GRAPHRT_SRC_ARRAY_EACH_H_
