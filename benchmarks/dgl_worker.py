@@ -1,19 +1,16 @@
-"""Runs DGL for dgl_peer.py: one JSON request per line in, one answer per line out."""
+"""Runs DGL for remote.py."""
 
 from __future__ import annotations
 
-import json
-import sys
-import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import dgl
 import numpy as np
 import torch
 
-from inputs import features, sample
+from inputs import FANOUTS, features, seed_batches
+from serving import serve
 
 
 def tensor(*shape: int, seed: int = 0) -> torch.Tensor:
@@ -23,9 +20,8 @@ def tensor(*shape: int, seed: int = 0) -> torch.Tensor:
 class Operations:
     """Each method sets one operation up, and returns the call to time."""
 
-    def load(self, width: int) -> None:
-        with np.load(Path(sys.argv[1], "graph.npz")) as file:
-            arrays = {name: torch.from_numpy(file[name]).int() for name in file}
+    def load(self, width: int, **given: np.ndarray) -> None:
+        arrays = {name: torch.from_numpy(ids).int() for name, ids in given.items()}
         self.nodes, self.edges = len(arrays["offsets"]) - 1, len(arrays["src"])
         self.width, self.shuffled = width, (arrays["src"], arrays["dst"])
         columns = arrays["offsets"], arrays["sources"], torch.tensor([], dtype=torch.int32)
@@ -65,6 +61,21 @@ class Operations:
 
         return build
 
+    def sample(self, prob: str | None = None) -> Callable[[], Any]:
+        graph = self.graph.long()  # With int32 ids, its sampler loses edges.
+        if prob:
+            graph.edata[prob] = tensor(self.edges) + 0.5
+        sampler = dgl.dataloading.NeighborSampler(FANOUTS, prob=prob)
+        batches = map(torch.from_numpy, seed_batches(self.nodes))
+        return lambda: [b.num_edges() for b in sampler.sample_blocks(graph, next(batches))[2]]
+
+    def sample_weighted(self) -> Callable[[], Any]:
+        return self.sample("weight")
+
+    def walk(self) -> Callable[[], Any]:
+        starts = torch.arange(50_000, dtype=torch.int32)
+        return lambda: dgl.sampling.random_walk(self.graph, starts, length=40)[0]
+
     def call(self) -> Callable[[], Any]:
         # Its Cython path is the default, so the ctypes one is put together by hand.
         from dgl._ffi._ctypes import function
@@ -80,27 +91,5 @@ class Operations:
         return call
 
 
-def main() -> None:
-    answers, sys.stdout = sys.stdout, sys.stderr
-    operations = Operations()
-    for line in sys.stdin:
-        request, argument = json.loads(line)
-        answer = None
-        if request == "load":
-            operations.load(argument)
-        elif request == "result":
-            call = getattr(operations, argument)()
-            result = call()
-            if result is not None:  # Under max, DGL gives -inf for a row without edges.
-                answer = np.nan_to_num(sample(result.numpy()), neginf=0).tolist()
-            del result
-        else:
-            start = time.perf_counter()
-            for _ in range(argument):
-                call()
-            answer = (time.perf_counter() - start) / argument
-        print(json.dumps(answer), file=answers, flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    serve(Operations())

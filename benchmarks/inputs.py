@@ -1,8 +1,13 @@
-"""Random features. It needs only NumPy, so that a peer in another environment can share it."""
+"""Random inputs. It needs only NumPy, so that a peer in another environment can share it."""
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
+
+FANOUTS = [5, 10, 15]
 
 
 def features(*shape: int, seed: int = 0) -> np.ndarray:
@@ -10,6 +15,13 @@ def features(*shape: int, seed: int = 0) -> np.ndarray:
     values = np.random.default_rng([seed, *shape]).random(shape, np.float32)
     values -= 0.5
     return values
+
+
+def seed_batches(nodes: int) -> Iterator[np.ndarray]:
+    """Batches of 1,024 nodes, without end."""
+    return itertools.cycle(
+        np.random.default_rng(0).permutation(nodes)[: nodes // 1024 * 1024].reshape(-1, 1024)
+    )
 
 
 def sample(result: np.ndarray) -> np.ndarray:

@@ -11,12 +11,10 @@ import scipy.sparse
 import torch
 
 import graphrt as grt
-from dgl_peer import Dgl
 from inputs import features
+from remote import Remote
 from timing import Case, Local, Peer, UnavailableError
-from workloads import Workload
-
-MAIN = ("sparse", "dense", "large")
+from workloads import MAIN, Groups, Workload
 
 
 def _target(load: Workload, value: float) -> float | None:
@@ -24,7 +22,7 @@ def _target(load: Workload, value: float) -> float | None:
 
 
 def _dgl(operation: str, load: Workload, target: float | None) -> Peer:
-    return Peer("DGL", lambda: Dgl(operation, load), target)
+    return Peer("DGL", lambda: Remote("dgl", operation, load), target)
 
 
 def _need_memory(size: int) -> None:
@@ -287,8 +285,7 @@ def threads(load: Workload) -> Iterator[Case]:
     )
 
 
-#: Each group of cases, and the workloads that it runs on.
-GROUPS: dict[str, tuple[Callable[[Workload], Iterator[Case]], tuple[str, ...]]] = {
+GROUPS: Groups = {
     "sums": (sums, ("small", *MAIN, "star", "grid")),
     "bfloat16": (bfloat16, MAIN),
     "shuffled": (shuffled, MAIN),

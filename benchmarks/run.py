@@ -19,14 +19,17 @@ for _name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 import numpy as np
 import torch
 
+import algorithm_cases
 import graphrt as grt
 import message_cases
 import report
 import runtime_cases
+import structure_cases
 import workloads
 from timing import Case, Local, Peer, compare
 
-WORKLOADS = (*workloads.POWER_LAW, "star", "grid")
+WORKLOADS = (*workloads.POWER_LAW, "star", "grid", "wide-grid")
+GRAPH_GROUPS = message_cases.GROUPS | structure_cases.GROUPS | algorithm_cases.GROUPS
 
 
 def _bandwidth() -> float:
@@ -41,9 +44,7 @@ def _cases(groups: list[str], names: list[str]) -> Iterator[Case]:
             yield from make()
     for name in names:
         chosen = [
-            make
-            for group, (make, on) in message_cases.GROUPS.items()
-            if group in groups and name in on
+            make for group, (make, on) in GRAPH_GROUPS.items() if group in groups and name in on
         ]
         if chosen:
             load = workloads.make(name)
@@ -52,7 +53,7 @@ def _cases(groups: list[str], names: list[str]) -> Iterator[Case]:
 
 
 def main() -> None:
-    groups = [*runtime_cases.GROUPS, *message_cases.GROUPS]
+    groups = [*runtime_cases.GROUPS, *GRAPH_GROUPS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=groups, default=groups)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
@@ -79,7 +80,7 @@ def main() -> None:
             print(report.line(row, bandwidth), flush=True)
             rows.append(row)
     if args.chart:
-        report.chart(rows, message_cases.MAIN, args.chart)
+        report.chart(rows, workloads.MAIN, args.chart)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ import numpy as np
 import scipy.sparse
 
 import graphrt as grt
-from dgl_peer import Dgl
 from inputs import features
+from remote import Remote
 from timing import Case, Local, Peer
 
 
@@ -28,7 +28,7 @@ def calls() -> Iterator[Case]:
     bare = ctypes.CDLL(None).labs  # It ignores the two extra arguments.
     bare.argtypes, bare.restype = (ctypes.c_long,) * 3, ctypes.c_long
     peers = [
-        Peer("DGL's ctypes path", lambda: Dgl("call"), 4),
+        Peer("DGL's ctypes path", lambda: Remote("dgl", "call"), 4),
         Peer("bare ctypes", lambda: Local(lambda: bare(1, 2, 3), compared=False), 1 / 3),
         Peer("apache-tvm-ffi", _tvm_ffi),
     ]

@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -31,10 +32,18 @@ class Contender(Protocol):
 
 
 class Local:
-    """A contender in this process. Given several forms, it keeps the fastest."""
+    """A contender in this process. Given several forms, it keeps the fastest.
 
-    def __init__(self, *forms: Callable[[], Any], compared: bool = True) -> None:
-        self.forms, self.call, self.compared = forms, forms[0], compared
+    `read` turns its result into the form that is compared.
+    """
+
+    def __init__(
+        self,
+        *forms: Callable[[], Any],
+        compared: bool = True,
+        read: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self.forms, self.call, self.compared, self.read = forms, forms[0], compared, read
 
     def result(self) -> np.ndarray | None:
         if len(self.forms) > 1:
@@ -43,6 +52,7 @@ class Local:
         value = self.call()
         if not self.compared:
             return None
+        value = self.read(value) if self.read else value
         return sample(value.float().numpy() if hasattr(value, "detach") else np.asarray(value))
 
     def seconds(self, calls: int) -> float:
@@ -50,6 +60,21 @@ class Local:
         for _ in range(calls):
             call()
         return (time.perf_counter() - start) / calls
+
+
+class Fresh:
+    """A contender whose argument is made anew, outside the timing, for each call."""
+
+    def __init__(self, make: Callable[[], Any], call: Callable[[Any], Any]) -> None:
+        self.make, self.call = make, call
+
+    def result(self) -> np.ndarray | None:
+        return sample(np.asarray(self.call(self.make())))
+
+    def seconds(self, calls: int) -> float:
+        return statistics.mean(
+            Local(partial(self.call, self.make())).seconds(1) for _ in range(calls)
+        )
 
 
 @dataclass

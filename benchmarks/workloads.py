@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse
 
 import graphrt as grt
+from timing import Case
 
 #: Nodes, edges and feature width of the power-law graphs.
 POWER_LAW = {
@@ -17,9 +20,14 @@ POWER_LAW = {
     "dense": (58_241, 14_000_000, 128),  # Reddit, scaled down
     "large": (612_257, 30_000_000, 100),  # ogbn-products, scaled down
 }
+GRID_SIDES = {"grid": 1000, "wide-grid": 2000}
+MAIN = ("sparse", "dense", "large")
+
+#: Each group of cases, and the workloads that it runs on.
+Groups: TypeAlias = dict[str, tuple[Callable[["Workload"], Iterator[Case]], tuple[str, ...]]]
 
 
-@dataclass
+@dataclass(eq=False)
 class Workload:
     """A graph in shuffled edge order, and the same graph in storage order."""
 
@@ -54,13 +62,13 @@ def _both_ways(name: str, nodes: int, width: int, a: np.ndarray, b: np.ndarray) 
 
 
 def make(name: str, scale: int = 1) -> Workload:
-    """Build a power-law graph, "star" (a million leaves) or "grid" (1,000 by 1,000)."""
+    """Build a power-law graph, "star" (a million leaves) or a square grid."""
     rng = np.random.default_rng(0)
     if name == "star":
         leaves = rng.permutation(1_000_000) + 1
         return _both_ways(name, 1_000_001, 64, leaves, np.zeros_like(leaves))
-    if name == "grid":
-        ids = np.arange(1_000_000).reshape(1000, 1000)
+    if name in GRID_SIDES:
+        ids = np.arange(GRID_SIDES[name] ** 2).reshape(GRID_SIDES[name], -1)
         a = np.concatenate([ids[:, :-1].ravel(), ids[:-1].ravel()])
         b = np.concatenate([ids[:, 1:].ravel(), ids[1:].ravel()])
         return _both_ways(name, ids.size, 64, a, b)

@@ -17,7 +17,8 @@ def _commands(build: Path) -> list[dict[str, str]]:
     commands = {c["file"]: c for c in json.loads((build / "compile_commands.json").read_text())}
     for source in ROOT.glob("examples/**/*.c*"):
         if source.suffix in (".c", ".cc") and "build" not in source.relative_to(ROOT).parts:
-            compiler = "cc -std=c99" if source.suffix == ".c" else "c++ -std=c++17"
+            standard = 17 if source.parent.name == "plugin" else 20
+            compiler = "cc -std=c99" if source.suffix == ".c" else f"c++ -std=c++{standard}"
             line = f"{compiler} -I{build / 'include'} -c {source}"
             commands[str(source)] = {"directory": str(build), "file": str(source), "command": line}
     # CUDA sources are checked as the simulator compiles them, but not its copies with faults.

@@ -1,6 +1,18 @@
 """Graph kernels for any framework's arrays, shared through DLPack without a copy."""
 
 from graphrt import cuda
+from graphrt._algorithms import (
+    betweenness,
+    bfs,
+    clustering,
+    connected_components,
+    core_number,
+    label_propagation,
+    pagerank,
+    sssp,
+    topological_sort,
+    triangle_count,
+)
 from graphrt._attention import dot_attention, gat_attention, gatv2_attention
 from graphrt._combine import Batch, batch, sparse_product, sparse_sum, unbatch
 from graphrt._dense import amax, arange, cast, empty, empty_like, full, opaque, pad, zeros
@@ -53,10 +65,15 @@ __all__ = [
     "arange",
     "argsort",
     "batch",
+    "betweenness",
+    "bfs",
     "build_info",
     "cast",
+    "clustering",
     "cmake_prefix_path",
     "concat",
+    "connected_components",
+    "core_number",
     "cuda",
     "cumsum",
     "dot_attention",
@@ -71,6 +88,7 @@ __all__ = [
     "gatv2_attention",
     "get_func",
     "get_num_threads",
+    "label_propagation",
     "list_funcs",
     "load_library",
     "negative_sample",
@@ -78,6 +96,7 @@ __all__ = [
     "opaque",
     "open_shared",
     "pad",
+    "pagerank",
     "random_walk",
     "register_func",
     "remove_func",
@@ -94,8 +113,11 @@ __all__ = [
     "sparse_product",
     "sparse_sum",
     "spmm",
+    "sssp",
     "to_block",
     "to_shared",
+    "topological_sort",
+    "triangle_count",
     "unbatch",
     "unique",
     "zeros",

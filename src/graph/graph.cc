@@ -55,6 +55,10 @@ Graph Create(const NDArray& src, const NDArray& dst, const std::optional<Shape>&
 
 }  // namespace
 
+void NotNegative(const Checker& check, std::string_view name, int64_t value) {
+  if (value < 0) check.Fail(ErrorKind::kValue, name, " must not be negative, got ", value);
+}
+
 int64_t NodeCount(const Checker& check, std::string_view name, int64_t count) {
   if (count >= 0 && count <= kMaxNodes) return count;
   check.Fail(ErrorKind::kValue, name, " must be between 0 and ", kMaxNodes, ", got ", count);

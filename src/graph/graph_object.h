@@ -28,9 +28,14 @@ class GraphObject final : public Object {
 
   // The segment that holds this very graph. Its reverse lies there too, but has no name.
   const std::optional<std::string> shared_name;
+
+  Lazy<bool> is_simple_and_symmetric;
 };
 
 inline const Adjacency& EdgesOf(const Graph& graph) { return graph.object().edges; }
+
+// Throws a value error.
+void NotNegative(const Checker& check, std::string_view name, int64_t value);
 
 // Throws a value error for a count outside [0, kMaxNodes].
 int64_t NodeCount(const Checker& check, std::string_view name, int64_t count);

@@ -30,10 +30,6 @@ void CheckFanout(const Checker& check, int64_t fanout) {
   if (fanout < -1) check.Fail(ErrorKind::kValue, "a fanout must be -1 or more, got ", fanout);
 }
 
-void CheckNotNegative(const Checker& check, std::string_view name, int64_t value) {
-  if (value < 0) check.Fail(ErrorKind::kValue, name, " must not be negative, got ", value);
-}
-
 void CheckBias(const Checker& check, std::string_view name, double value) {
   if (value > 0 && std::isfinite(value)) return;
   check.Fail(ErrorKind::kValue, name, " must be finite and positive, got ", value);
@@ -73,7 +69,7 @@ Derived SampleNeighbors(const Graph& graph, const NDArray& nodes, int64_t fanout
                         const NeighborOptions& options, int64_t hop) {
   const Checker check("sample_neighbors");
   CheckFanout(check, fanout);
-  CheckNotNegative(check, "hop", hop);
+  NotNegative(check, "hop", hop);
   const NDArray own = NodeIds(check, "nodes", nodes, graph, Target::kDst);
   array::CheckDistinct(check, "nodes", own, graph.num_dst());
   array::Entries drawn = SamplerFor(check, graph, options).Draw(own, fanout, Random(seed).For(hop));
@@ -96,7 +92,7 @@ NDArray RandomWalk(const Graph& graph, const NDArray& starts, int64_t length, ui
                    const WalkOptions& options) {
   const Checker check("random_walk");
   SquareSize(check, graph);
-  CheckNotNegative(check, "length", length);
+  NotNegative(check, "length", length);
   if (length == INT64_MAX) check.Fail(ErrorKind::kMemory, "a length of ", length, " is too long");
   CheckBias(check, "p", options.p);
   CheckBias(check, "q", options.q);
@@ -110,7 +106,7 @@ NDArray RandomWalk(const Graph& graph, const NDArray& starts, int64_t length, ui
 
 std::pair<NDArray, NDArray> NegativeSample(const Graph& graph, int64_t count, uint64_t seed) {
   const Checker check("negative_sample");
-  CheckNotNegative(check, "count", count);
+  NotNegative(check, "count", count);
   const array::Entries pairs = array::DrawNonEdges(check, EdgesOf(graph), count, Random(seed));
   return {pairs.cols, pairs.rows};
 }

@@ -72,7 +72,7 @@ std::pair<Derived, NDArray> KHopSubgraph(const Graph& graph, const NDArray& seed
                                          Direction direction) {
   const Checker check("k_hop_subgraph");
   const int64_t count = SquareSize(check, graph);
-  if (hops < 0) check.Fail(ErrorKind::kValue, "hops must not be negative, got ", hops);
+  NotNegative(check, "hops", hops);
   std::vector<NDArray> rings = {NodeIds(check, "seeds", seeds, graph, Target::kDst)};
   const NDArray unseen = Full({count}, true, kBool, graph.device());
   for (int64_t hop = 0; hop < hops && rings.back().size() > 0; ++hop) {

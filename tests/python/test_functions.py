@@ -217,7 +217,7 @@ def test_every_function_survives_wrong_arguments():
     ]
     pool = [*arrays, *words, *others]
     for name in grt.list_funcs():
-        if not name.startswith(("array.", "graph.")):
+        if not name.startswith(("array.", "graph.")) or "shared" in name:  # Those take names.
             continue
         function = grt.get_func(name)
         args = [None] * (repr(function).count(",") + 1)

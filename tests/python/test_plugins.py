@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 import graphrt as grt
@@ -125,3 +126,14 @@ def test_exported_symbols_are_the_listed_ones():
     )
     names = {line.partition("(")[0].replace("[abi:cxx11]", "") for line in symbols.splitlines()}
     assert sorted(names) == (ROOT / "tests/exported_symbols.txt").read_text().splitlines()
+
+
+def test_the_cpp_program_builds_and_runs_without_python(tmp_path):
+    build = tmp_path / "build"
+    options = f"-DCMAKE_PREFIX_PATH={PREFIX}", "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror"
+    run("cmake", "-GNinja", "-S", ROOT / "examples/pagerank", "-B", build, *options)
+    run("cmake", "--build", build)
+    assert "libpython" not in run("ldd", build / "pagerank")
+    expected = nx.pagerank(nx.DiGraph([(0, 1), (0, 2), (1, 2), (2, 0), (3, 2)]), tol=1e-10)
+    lines = run(build / "pagerank").splitlines()
+    assert lines == [f"node {node}: {score:.4f}" for node, score in expected.items()]

@@ -1,4 +1,4 @@
-"""DGL as a contender. It needs an old PyTorch, so it runs in a process of its own environment."""
+"""Contenders that need an old PyTorch, and so run in a process of their own environment."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ from workloads import Workload
 
 
 class _Worker:
-    def __init__(self, python: str) -> None:
+    def __init__(self, python: str, script: str) -> None:
         self.folder = tempfile.TemporaryDirectory()
         self.workload = ""
         environment = {**os.environ, "DGLBACKEND": "pytorch", "PYTHONPATH": ""}
         self.process = subprocess.Popen(
-            [python, Path(__file__).with_name("dgl_worker.py"), self.folder.name],
+            [python, Path(__file__).with_name(script), self.folder.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment | {"OMP_NUM_THREADS": str(grt.get_num_threads())},
@@ -39,18 +39,18 @@ class _Worker:
 
 
 @functools.cache
-def _worker() -> _Worker:
-    python = os.environ.get("GRAPHRT_DGL_PYTHON", "")
+def _worker(library: str) -> _Worker:
+    python = os.environ.get(f"GRAPHRT_{library.upper()}_PYTHON", "")
     if not Path(python).is_file():
         raise UnavailableError("not installed")
-    return _Worker(python)
+    return _Worker(python, f"{library}_worker.py")
 
 
-class Dgl:
-    """One of the operations in dgl_worker.py."""
+class Remote:
+    """One of the operations in dgl_worker.py or pyg_lib_worker.py."""
 
-    def __init__(self, operation: str, workload: Workload | None = None) -> None:
-        self.operation, self.worker = operation, _worker()
+    def __init__(self, library: str, operation: str, workload: Workload | None = None) -> None:
+        self.operation, self.worker = operation, _worker(library)
         if workload and self.worker.workload != workload.name:
             offsets, sources = workload.csr
             path = Path(self.worker.folder.name, "graph.npz")

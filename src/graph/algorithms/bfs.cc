@@ -1,0 +1,169 @@
+// Direction-optimising breadth-first search (Beamer, Asanovic and Patterson, 2012).
+//
+// A small level follows its outgoing edges. A large one is not followed at all: each node not yet
+// reached looks through its incoming edges, and stops at the first from a node that is.
+#include "graph/algorithms/bfs.h"
+
+#include <bit>
+
+#include "graph/algorithms/frontier.h"
+
+namespace graphrt {
+namespace algorithms {
+namespace {
+
+class Search {
+ public:
+  Search(const Graph& graph, int64_t* hops)
+      : graph_(graph),
+        out_(Outgoing(graph)),
+        hops_(hops),
+        seen_(out_.nodes),
+        frontier_(out_.nodes) {}
+
+  Bitmap Run(int32_t source) && {
+    seen_.words[source / 64] = uint64_t{1} << source % 64;
+    if (hops_) hops_[source] = 0;
+    frontier_.Push(source);
+    int64_t edges = out_.Degree(source);
+    int64_t unexplored = out_.edges();
+    while (edges > 0) {
+      ++depth_;
+      unexplored -= edges;
+      // Looking back may cost every node and unexplored edge, so the level must be a fixed share of
+      // both: that keeps the whole search linear.
+      const bool look_back = kShare * edges > unexplored + out_.nodes;
+      if (!look_back && frontier_.empty()) QueueFresh();
+      edges = look_back ? LookBack() : Follow(edges);
+    }
+    return std::move(seen_);
+  }
+
+ private:
+  static constexpr int64_t kShare = 12;
+
+  // Each step returns the number of edges out of the new level.
+  int64_t Follow(int64_t edges) {
+    frontier_.Expand(
+        out_, edges < kLeastShared ? 1 : WorkersFor(4 * edges),
+        [rows = out_, words = seen_.words.data()](int32_t node, const auto& push, auto shared) {
+          for (const uint32_t next : rows[node]) {
+            uint64_t& word = words[next / 64];
+            const uint64_t bit = uint64_t{1} << next % 64;
+            if constexpr (shared) {
+              if ((Load(word) & bit) == 0)
+                push(next, (std::atomic_ref(word).fetch_or(bit) & bit) == 0);
+            } else {
+              push(next, (std::exchange(word, word | bit) & bit) == 0);
+            }
+          }
+        });
+    edges = 0;
+    for (const int32_t node : frontier_.level()) {
+      edges += out_.Degree(node);
+      if (hops_) hops_[node] = depth_;
+    }
+    return edges;
+  }
+
+  int64_t LookBack() {
+    frontier_.Skip();
+    fresh_.resize(seen_.words.size());
+    const Rows in = Incoming(graph_);
+    std::atomic<int64_t> edges = 0;
+    ParallelRanges(std::ssize(fresh_), 64 * 8, [&](int64_t begin, int64_t end) {
+      int64_t own = 0;
+      for (int64_t word = begin; word < end; ++word) {
+        fresh_[word] = LookBackFrom(in, word);
+        for (uint64_t bits = fresh_[word]; bits != 0; bits &= bits - 1) {
+          const int64_t node = word * 64 + std::countr_zero(bits);
+          own += out_.Degree(node);
+          if (hops_) hops_[node] = depth_;
+        }
+      }
+      edges += own;
+    });
+    for (size_t word = 0; word < fresh_.size(); ++word) seen_.words[word] |= fresh_[word];
+    return edges;
+  }
+
+  // Which of a word's nodes are reached now.
+  uint64_t LookBackFrom(const Rows& in, int64_t word) const {
+    const auto unseen = [&](int64_t at) {
+      const int64_t count = std::clamp<int64_t>(in.nodes - at * 64, 0, 64);
+      return count == 0 ? 0 : ~seen_.words[at] & ~uint64_t{0} >> (64 - count);
+    };
+    for (uint64_t bits = unseen(word + 1); bits != 0; bits &= bits - 1)
+      __builtin_prefetch(in.cols + in.offsets[(word + 1) * 64 + std::countr_zero(bits)]);
+    uint64_t found = 0;
+    for (uint64_t bits = unseen(word); bits != 0; bits &= bits - 1) {
+      const std::span<const int32_t> row = in[word * 64 + std::countr_zero(bits)];
+      // Four at a time, since the branch that ends the look costs more than the loads.
+      const uint64_t* words = seen_.words.data();
+      uint64_t any = 0;
+      for (size_t i = 0; i < row.size() && (any & 1) == 0; i += 4) {
+        for (size_t j = i; j < i + 4; ++j) {
+          const uint32_t from = row[std::min(j, row.size() - 1)];
+          any |= words[from / 64] >> from % 64;
+        }
+      }
+      found |= bits & -bits & -(any & 1);
+    }
+    return found;
+  }
+
+  void QueueFresh() {
+    for (size_t word = 0; word < fresh_.size(); ++word) {
+      for (uint64_t bits = fresh_[word]; bits != 0; bits &= bits - 1)
+        frontier_.Push(static_cast<int32_t>(word * 64 + std::countr_zero(bits)));
+    }
+  }
+
+  // Below this many edges, atomic writes cost more than a second thread saves.
+  static constexpr int64_t kLeastShared = 1 << 18;
+
+  const Graph& graph_;
+  Rows out_;
+  int64_t* hops_;
+  Bitmap seen_;
+  std::vector<uint64_t> fresh_;  // The level that LookBack found.
+  Frontier frontier_;
+  int64_t depth_ = 0;
+};
+
+NDArray Parents(const Rows& in, const int64_t* hops) {
+  NDArray result = NDArray::Empty({in.nodes}, kInt64);
+  NodeRanges(in).ForEachNode([&, parents = Data<int64_t>(result)](int64_t node) {
+    const auto is_nearer = [&](int32_t from) { return hops[from] == hops[node] - 1; };
+    parents[node] = hops[node] > 0    ? *std::ranges::find_if(in[node], is_nearer)
+                    : hops[node] == 0 ? node
+                                      : -1;
+  });
+  return result;
+}
+
+}  // namespace
+
+Bitmap Reach(const Graph& graph, int32_t source, int64_t* hops) {
+  return Search(graph, hops).Run(source);
+}
+
+}  // namespace algorithms
+
+NDArray Bfs(const Graph& graph, int64_t source, NDArray* parents) {
+  const Checker check("bfs");
+  const int32_t start = algorithms::CheckSource(check, source, algorithms::Admit(check, graph));
+  NDArray hops = Full({graph.num_nodes()}, int64_t{-1}, kInt64);
+  algorithms::Reach(graph, start, Data<int64_t>(hops));
+  if (parents) *parents = algorithms::Parents(algorithms::Incoming(graph), Data<int64_t>(hops));
+  return hops;
+}
+
+GRT_REGISTER("graph.bfs(g, source, return_parents)",
+             [](const Graph& g, int64_t source, bool return_parents) {
+               NDArray parents;
+               const NDArray hops = Bfs(g, source, return_parents ? &parents : nullptr);
+               return parents ? Value::List({hops, parents}) : Value(hops);
+             });
+
+}  // namespace graphrt

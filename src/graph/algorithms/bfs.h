@@ -1,0 +1,26 @@
+#ifndef GRAPHRT_SRC_GRAPH_ALGORITHMS_BFS_H_
+#define GRAPHRT_SRC_GRAPH_ALGORITHMS_BFS_H_
+
+#include <graphrt/graph/graph.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace graphrt::algorithms {
+
+// A bit for each node.
+class Bitmap {
+ public:
+  explicit Bitmap(int64_t nodes) : words(nodes / 64 + 1) {}
+
+  bool operator[](uint32_t node) const { return (words[node / 64] >> node % 64 & 1) != 0; }
+
+  std::vector<uint64_t> words;
+};
+
+// The nodes that `source` reaches. If `hops` is given, their entries are written.
+Bitmap Reach(const Graph& graph, int32_t source, int64_t* hops);
+
+}  // namespace graphrt::algorithms
+
+#endif  // GRAPHRT_SRC_GRAPH_ALGORITHMS_BFS_H_

@@ -1,0 +1,194 @@
+// PageRank by power iteration (Page, Brin, Motwani and Winograd, 1999). Each node pulls from its
+// incoming edges, so nothing is written twice and every sum has one order.
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "array/edge_values.h"
+#include "array/sparse.h"
+#include "graph/algorithms/support.h"
+
+namespace graphrt {
+namespace algorithms {
+namespace {
+
+constexpr Checker kCheck("pagerank");
+
+void CheckOptions(const PageRankOptions& options) {
+  if (!(options.damping >= 0 && options.damping <= 1))
+    kCheck.Fail(ErrorKind::kValue, "damping must be between 0 and 1, got ", options.damping);
+  if (!(options.tol > 0)) kCheck.Fail(ErrorKind::kValue, "tol must be positive, got ", options.tol);
+  NotNegative(kCheck, "max_iterations", options.max_iterations);
+  NotNegative(kCheck, "iterations", options.iterations.value_or(0));
+}
+
+// Divides each value by the sum of its group, which `sums` receives scaled down so that it is
+// finite.
+template <class GroupOf>
+void Normalise(std::string_view name, const NDArray& values, std::vector<double>& sums,
+               const GroupOf& group_of) {
+  const std::span all(Data<double>(values), values.size());
+  std::vector<double> greatest(sums.size(), DBL_MIN);
+  const auto for_each = [&](const auto& body) {
+    Ticker ticker;
+    for (size_t i = 0; i < all.size(); ++i, ticker.Add(1)) body(i, group_of(i));
+  };
+  for_each([&](size_t i, int32_t group) {
+    if (!EdgeValues::IsWeight(all[i])) EdgeValues::Refuse(kCheck, name, values, i);
+    greatest[group] = std::max(greatest[group], all[i]);
+  });
+  for_each([&](size_t i, int32_t group) { sums[group] += all[i] /= greatest[group]; });
+  for_each([&](size_t i, int32_t group) { all[i] = all[i] > 0 ? all[i] / sums[group] : 0; });
+}
+
+// Where jumps land: null for evenly.
+NDArray Landing(const NDArray& given, int64_t nodes) {
+  if (!given) return given;
+  kCheck.HasElements("personalization", given);
+  kCheck.OnDevice("personalization", given, "the graph", kCpu);
+  if (!RealTypes::Has(given.dtype()))
+    kCheck.Fail(ErrorKind::kType, "personalization must hold real numbers, got ", given.dtype());
+  if (given.ndim() != 1 || given.size() != nodes) {
+    kCheck.Fail(ErrorKind::kValue, "personalization must have one number for each of ", nodes,
+                " nodes, got shape ", given.shape());
+  }
+  NDArray landing = Cast(given, kFloat64);
+  std::vector<double> sum(1);
+  Normalise("personalization", landing, sum, [](size_t) { return 0; });
+  if (nodes > 0 && sum[0] == 0)
+    kCheck.Fail(ErrorKind::kValue, "personalization must not be all zero");
+  return landing;
+}
+
+class Walker {
+ public:
+  Walker(const Graph& graph, const PageRankOptions& options)
+      : in_(Incoming(graph)),
+        ranges_(in_),
+        damping_(options.damping),
+        landing_(Landing(options.personalization, in_.nodes)),
+        per_edge_(in_.nodes),
+        sent_(2, in_.nodes),
+        sums_(ranges_.count()) {
+    const Adjacency& edges = EdgesOf(graph);
+    if (options.weights) {
+      chances_ = Cast(EdgeValues::Check(kCheck, "weights", options.weights, edges), kFloat64);
+      Normalise("weights", chances_, per_edge_,
+                [src = Data<int32_t>(edges.coo().src)](size_t e) { return src[e]; });
+      for (double& share : per_edge_) share = share > 0 ? 1 : 0;
+      if (const NDArray& ids = edges.GroupedBy(Target::kDst).edge_ids)
+        chances_ = array::Take(chances_, ids);
+    } else {
+      const NDArray degrees = graph.OutDegrees();
+      std::transform(
+          Data<int64_t>(degrees), Data<int64_t>(degrees) + in_.nodes, per_edge_.begin(),
+          [](int64_t degree) { return degree > 0 ? 1 / static_cast<double>(degree) : 0; });
+    }
+    const double even = 1 / static_cast<double>(std::max<int64_t>(in_.nodes, 1));
+    scores_ = Zeros({in_.nodes}, kFloat64);
+    Update([=](int64_t) { return even; });
+  }
+
+  // Returns the change.
+  double Step() {
+    const double* sent = sent_.data() + turn_ * in_.nodes;
+    const double* landing = Data<double>(landing_);
+    const double jumping = 1 - damping_ + damping_ * dangling_;
+    const double even = jumping / static_cast<double>(in_.nodes);
+    const auto step = [&](const auto& term) {
+      return Update([=, in = in_, damping = damping_](int64_t node) {
+        return damping * Sum(in.offsets[node], in.offsets[node + 1], term) +
+               (landing ? jumping * landing[node] : even);
+      });
+    };
+    const int32_t* from = in_.cols;
+    if (const double* chances = Data<double>(chances_))
+      return step([=](int64_t at) { return sent[from[at]] * chances[at]; });
+    return step([=](int64_t at) { return sent[from[at]]; });
+  }
+
+  const NDArray& scores() const { return scores_; }
+
+ private:
+  struct Sums {
+    double change;
+    double dangling;
+  };
+
+  // In two chains, so that additions overlap.
+  template <class Term>
+  static double Sum(int64_t at, int64_t end, const Term& term) {
+    double even = 0;
+    double odd = 0;
+    for (; at + 1 < end; at += 2) {
+      even += term(at);
+      odd += term(at + 1);
+    }
+    return (at < end ? even + term(at) : even) + odd;
+  }
+
+  template <class Score>
+  double Update(const Score& score_of) {
+    turn_ = 1 - turn_;
+    double* sent = sent_.data() + turn_ * in_.nodes;
+    ranges_.ForEach([&, scores = Data<double>(scores_), per_edge = per_edge_.data()](
+                        int64_t begin, int64_t end, int64_t range, int) {
+      const Score local = score_of;
+      Sums sums{};
+      for (int64_t node = begin; node < end; ++node) {
+        const double score = local(node);
+        sums.change += std::abs(score - std::exchange(scores[node], score));
+        sums.dangling += per_edge[node] == 0 ? score : 0;
+        sent[node] = score * per_edge[node];
+      }
+      sums_[range] = sums;
+    });
+    double change = dangling_ = 0;
+    for (const Sums& sums : sums_) {
+      change += sums.change;
+      dangling_ += sums.dangling;
+    }
+    return change;
+  }
+
+  Rows in_;
+  NodeRanges ranges_;
+  double damping_;
+  NDArray landing_;
+  NDArray chances_;               // By position: an edge's share of its source's weight.
+  std::vector<double> per_edge_;  // The share of its score that a node offers each edge.
+  Buffer<double> sent_;           // That much of the scores, for this step and the last.
+  std::vector<Sums> sums_;
+  NDArray scores_;
+  int64_t turn_ = 0;
+  double dangling_ = 0;
+};
+
+}  // namespace
+}  // namespace algorithms
+
+NDArray PageRank(const Graph& graph, const PageRankOptions& options) {
+  algorithms::Admit(algorithms::kCheck, graph);
+  algorithms::CheckOptions(options);
+  algorithms::Walker walker(graph, options);
+  double change = 2;
+  for (int64_t step = 0; step < options.iterations.value_or(options.max_iterations); ++step) {
+    CheckInterrupt();
+    change = walker.Step();
+    if (change == 0 || (!options.iterations && change < options.tol)) return walker.scores();
+  }
+  if (options.iterations) return walker.scores();
+  algorithms::kCheck.Fail(ErrorKind::kValue, "did not converge in ", options.max_iterations,
+                          " iterations: the scores still change by ", change, ", and tol is ",
+                          options.tol);
+}
+
+GRT_REGISTER(
+    "graph.pagerank(g, damping, tol, max_iterations, iterations, weights, personalization)",
+    [](const Graph& g, double damping, double tol, int64_t max_iterations,
+       std::optional<int64_t> iterations, const MaybeArray& weights,
+       const MaybeArray& personalization) {
+      return PageRank(g, {damping, tol, max_iterations, iterations, weights, personalization});
+    });
+
+}  // namespace graphrt

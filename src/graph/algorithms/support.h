@@ -1,0 +1,132 @@
+// What the algorithms share: their checks, and loops over a graph's rows.
+#ifndef GRAPHRT_SRC_GRAPH_ALGORITHMS_SUPPORT_H_
+#define GRAPHRT_SRC_GRAPH_ALGORITHMS_SUPPORT_H_
+
+#include <graphrt/array/ids.h>
+#include <graphrt/graph/algorithms.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include "array/cpu/buffer.h"
+#include "array/id_view.h"
+#include "array/packed_types.h"
+#include "graph/graph_object.h"
+
+namespace graphrt::algorithms {
+
+using cpu::Buffer;
+
+// The number of nodes.
+inline int64_t Admit(const Checker& check, const Graph& graph) {
+  NeedsCpu(check, graph);
+  return SquareSize(check, graph);
+}
+
+inline int32_t CheckSource(const Checker& check, int64_t source, int64_t nodes) {
+  if (source >= 0 && source < nodes) return static_cast<int32_t>(source);
+  check.Fail(ErrorKind::kIndex, "source is ", source, ", outside the range [0, ", nodes,
+             ") of the nodes");
+}
+
+// For memory that several threads touch within one ParallelFor, whose end orders everything.
+template <class T>
+T Load(T& shared) {
+  return std::atomic_ref(shared).load(std::memory_order_relaxed);
+}
+template <class T>
+void Store(T& shared, T value) {
+  std::atomic_ref(shared).store(value, std::memory_order_relaxed);
+}
+
+// Each node's neighbours on one side, rising, with repeats.
+struct Rows {
+  explicit Rows(const Csr& csr)
+      : offsets(Data<int64_t>(csr.offsets)),
+        cols(Data<int32_t>(csr.indices)),
+        nodes(csr.num_rows()) {}
+  Rows(const int64_t* starts, const int32_t* ids, int64_t count)
+      : offsets(starts), cols(ids), nodes(count) {}
+
+  std::span<const int32_t> operator[](int64_t node) const {
+    return {cols + offsets[node], cols + offsets[node + 1]};
+  }
+  int64_t Degree(int64_t node) const { return offsets[node + 1] - offsets[node]; }
+  int64_t edges() const { return offsets[nodes]; }
+
+  // For a loop that is at `list[i]`: fetches the offsets, and then the rows, of later nodes.
+  void Prefetch(const int32_t* list, int64_t i, int64_t end) const {
+    constexpr int64_t kAhead = 6;
+    if (i + 2 * kAhead >= end) return;
+    __builtin_prefetch(offsets + list[i + 2 * kAhead]);
+    __builtin_prefetch(cols + offsets[list[i + kAhead]]);
+  }
+
+  const int64_t* offsets;
+  const int32_t* cols;
+  int64_t nodes;
+};
+
+inline Rows Outgoing(const Graph& graph) { return Rows(EdgesOf(graph).GroupedBy(Target::kSrc)); }
+inline Rows Incoming(const Graph& graph) { return Rows(EdgesOf(graph).GroupedBy(Target::kDst)); }
+
+// The nodes in ranges of about equal work. The cut depends on the graph alone, so sums that are
+// taken by range, and then in order, have the same bits at any thread count.
+class NodeRanges {
+ public:
+  // `cost` is that of an edge, and `other` has more edges to count.
+  explicit NodeRanges(const Rows& rows, int64_t cost = 1, const Rows* other = nullptr) {
+    const auto before = [&](int64_t node) {
+      return node + rows.offsets[node] + (other ? other->offsets[node] : 0);
+    };
+    const int64_t step = (int64_t{1} << 15) / cost + 1;
+    for (int64_t node = 0; node < rows.nodes; cuts_.push_back(node)) {
+      const int64_t goal = before(node) + step;
+      node = FirstThat(node + 1, std::min(rows.nodes, node + step),
+                       [&](int64_t at) { return before(at) >= goal; });
+    }
+    workers_ = WorkersFor(before(rows.nodes) * cost);
+  }
+
+  int64_t count() const { return std::ssize(cuts_) - 1; }
+  int workers() const { return workers_; }
+
+  // Calls body(begin, end, range, worker).
+  template <class Body>
+  void ForEach(const Body& body) const {
+    ParallelFor(count(), workers_, [&](int64_t range, int worker) {
+      body(cuts_[range], cuts_[range + 1], range, worker);
+    });
+  }
+
+  template <class Body>
+  void ForEachNode(const Body& body) const {
+    ForEach([&](int64_t begin, int64_t end, int64_t, int) {
+      for (int64_t node = begin; node < end; ++node) body(node);
+    });
+  }
+
+ private:
+  std::vector<int64_t> cuts_ = {0};
+  int workers_;
+};
+
+// Checks for Ctrl-C once in a while, in a loop on one thread.
+class Ticker {
+ public:
+  void Add(int64_t work) {
+    if ((left_ -= work + 1) > 0) return;
+    left_ = kInterval;
+    CheckInterrupt();
+  }
+
+ private:
+  static constexpr int64_t kInterval = 1 << 16;
+  int64_t left_ = kInterval;
+};
+
+}  // namespace graphrt::algorithms
+
+#endif  // GRAPHRT_SRC_GRAPH_ALGORITHMS_SUPPORT_H_
