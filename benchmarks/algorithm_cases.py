@@ -125,6 +125,14 @@ def algorithms(load: Workload) -> Iterator[Case]:
         ),
         rustworkx=(lambda: f.rx.connected_components(f.rust), lambda r: [len(r)]),
     )
+    ungrouped = grt.Graph(load.src, load.dst, load.nodes)
+    peers = [Peer("own, grouped", lambda: Local(lambda: grt.connected_components(g)))]
+    yield Case(
+        "components, edges not grouped",
+        load.name,
+        Local(lambda: grt.connected_components(ungrouped)),
+        peers,
+    )
     yield f.case(
         "SSSP",
         5,
@@ -150,7 +158,7 @@ def algorithms(load: Workload) -> Iterator[Case]:
         3,
         lambda: grt.pagerank(g),
         np.asarray,
-        NetworKit=(kit_pagerank, lambda r: r.scores()),
+        NetworKit=(kit_pagerank, lambda r: np.divide(r.scores(), sum(r.scores()))),
     )
 
     def kit_triangles() -> Any:

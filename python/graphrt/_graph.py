@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, Self
 
 from graphrt import _convert, _ffi, _lookup, _transforms
@@ -26,6 +27,7 @@ _to = _ffi.native("graph.to")
 _prepare = _ffi.native("graph.prepare")
 
 
+@_ffi.untraced
 class Graph(_ffi.Object):
     """An immutable directed multigraph, with its own checked copy of the ids.
 
@@ -49,7 +51,8 @@ class Graph(_ffi.Object):
     [0, 1, 2]
     """
 
-    __slots__ = ()
+    __slots__ = ("_attached",)
+    _attached: Any
 
     def __new__(cls, src: Ids, dst: Ids, num_nodes: int | tuple[int, int] | None = None) -> Self:
         ends = as_ids("Graph", "src", src), as_ids("Graph", "dst", dst)
@@ -224,6 +227,13 @@ class Graph(_ffi.Object):
             cls, lambda g: (cls.open_shared, (g.shared_name,)) if g.shared_name else g.__reduce__()
         )
         return _ffi.rewrap(cls, shared)
+
+    @property
+    def _in_torch(self) -> Any:
+        """What stands for this graph in graphrt.torch, which alone asks for it."""
+        if not hasattr(self, "_attached"):
+            self._attached = sys.modules["graphrt.torch._edges"].GraphEdges(self)
+        return self._attached
 
     def __copy__(self) -> Self:
         return self

@@ -102,6 +102,24 @@ extern "C" GRT_API PyObject* GRTPyRewrap(PyObject* type, PyObject* handle) {
   return Instantiate(type, HandleOf(handle)).release();
 }
 
+// A read-only attribute of `type` that calls `getter`, as a property does, but from native code.
+extern "C" GRT_API PyObject* GRTPyGetter(PyObject* type, PyObject* name, PyObject* doc,
+                                         PyObject* getter) {
+  const char* name_text = PyUnicode_AsUTF8AndSize(name, nullptr);
+  const char* doc_text = name_text ? PyUnicode_AsUTF8AndSize(doc, nullptr) : nullptr;
+  if (!doc_text) return nullptr;
+  // A descriptor does not own its definition, so this and the three objects last as long as a
+  // class.
+  auto* definition = static_cast<PyGetSetDef*>(PyMem_Malloc(sizeof(PyGetSetDef)));
+  if (!definition) return PyErr_NoMemory();
+  for (PyObject* kept : {name, doc, getter}) Py_INCREF(kept);
+  const auto get = [](PyObject* self, void* closure) {
+    return Call(static_cast<PyObject*>(closure), self).release();
+  };
+  *definition = {name_text, get, nullptr, doc_text, getter};
+  return PyDescr_NewGetSet(reinterpret_cast<PyTypeObject*>(type), definition);
+}
+
 // A native object that keeps `object` alive, and turns back into it when a call returns it.
 extern "C" GRT_API PyObject* GRTPyBox(PyObject* object) {
   GRTObject* box = Box(object);

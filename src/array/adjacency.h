@@ -41,6 +41,8 @@ class Adjacency {
         [&] { return BuildCsr(ids(end), ids(Other(end)), count(end), count(Other(end))); });
   }
 
+  bool IsGrouped(Target end) const { return grouped_[static_cast<size_t>(end)]->Peek() != nullptr; }
+
   // Takes a grouping that the caller has, in place of building it.
   void Adopt(Target end, Csr csr) const {
     grouped_[static_cast<size_t>(end)]->Get([&] { return std::move(csr); });

@@ -1,7 +1,10 @@
 #include <graphrt/array/dense.h>
+#include <graphrt/runtime/registry.h>
 
 #include <cmath>
 
+#include "array/dropout.h"
+#include "array/each.h"
 #include "array/message.h"
 
 namespace graphrt::array {
@@ -157,5 +160,17 @@ AttentionArrays AttentionBackward(const Adjacency& edges, Score score,
   if (score == Score::kGatV2) FinishGatV2(in, grads);
   return grads;
 }
+
+// What the fused kernels multiply the weights by, for code that composes attention from its parts.
+GRT_REGISTER("array.dropout_factors(like, dropout, seed)",
+             [](const NDArray& like, double dropout, int64_t seed) {
+               const Checker check("dropout_factors");
+               check.HasElements("like", like);
+               CheckOptions(check, {.dropout = dropout});
+               const NDArray factors = NewEmpty(like, ToShape(like.shape()), kFloat64);
+               ForEach(like.device(), factors.size(),
+                       kernel::DropoutFactors{Data<double>(factors), Dropout(dropout, seed)});
+               return AsDType(factors, like.dtype());
+             });
 
 }  // namespace graphrt::array

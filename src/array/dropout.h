@@ -32,6 +32,18 @@ class Dropout {
   double gain_;
 };
 
+namespace kernel {
+
+// The factors of every edge and head, written out.
+struct DropoutFactors {
+  static constexpr const char* kName = "dropout_factors";
+  GRT_INLINE void operator()(int64_t i) const { factors[i] = dropout.Factor<double>(i, 1, 0); }
+
+  double* factors;
+  Dropout dropout;
+};
+
+}  // namespace kernel
 }  // namespace graphrt
 
 #endif  // GRAPHRT_SRC_ARRAY_DROPOUT_H_

@@ -6,6 +6,7 @@
 
 #include "array/checks.h"
 #include "array/half.h"
+#include "array/prefetch.h"
 
 namespace graphrt {
 
@@ -23,6 +24,10 @@ struct Ids {
     } else {
       static_cast<int32_t*>(data)[i] = static_cast<int32_t>(id);
     }
+  }
+
+  void Prefetch(int64_t i) const {
+    if (data) FetchEarly(static_cast<const char*>(data) + i * (wide ? 8 : 4));
   }
 
   void* data;

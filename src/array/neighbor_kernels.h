@@ -73,6 +73,7 @@ struct CountSlots {
     const int64_t count = hop.Of(i).count;
     slots[i] = count > hop.fanout || (hop.replace && count > 0) ? hop.fanout : count;
   }
+  void Prefetch(int64_t i) const { FetchEarly(hop.csr.offsets + hop.nodes[i]); }
 
   int64_t* slots;
   Hop hop;
@@ -94,23 +95,34 @@ struct DrawUniform {
       for (int64_t k = 0; k < count; ++k) out[k] = from[random.Below(k, from.count)];
     } else if (count == from.count) {
       for (int64_t k = 0; k < count; ++k) out[k] = from[k];
+    } else if (count <= kMostCompared) {
+      Floyd(from, count, random, out, [=](int64_t k, int64_t drawn) {
+        bool taken = false;
+        for (int64_t j = 0; j < k; ++j) taken |= out[j] == drawn;
+        return taken;
+      });
     } else {
-      int64_t* table = count > kMostCompared ? tables + 2 * offsets[i] : nullptr;
-      for (int64_t k = 0; table && k < 2 * count; ++k) table[k] = -1;
-      for (int64_t k = 0, last = from.count - count; k < count; ++k, ++last) {
-        const int64_t drawn = from[random.Below(k, last + 1)];
-        out[k] =
-            (table ? !Insert(table, 2 * count, drawn) : Holds(out, k, drawn)) ? from[last] : drawn;
-        if (table && out[k] != drawn) Insert(table, 2 * count, out[k]);
-      }
+      int64_t* table = tables + 2 * offsets[i];
+      for (int64_t k = 0; k < 2 * count; ++k) table[k] = -1;
+      Floyd(from, count, random, out, [=](int64_t k, int64_t drawn) {
+        if (k > 0) Insert(table, 2 * count, out[k - 1]);
+        return !Insert(table, 2 * count, drawn);
+      });
     }
-    for (int64_t k = 0; k < count; ++k) rows[offsets[i] + k] = static_cast<int32_t>(i);
+    int32_t* own = rows + offsets[i];
+    for (int64_t k = 0; k < count; ++k) own[k] = static_cast<int32_t>(i);
   }
+  void Prefetch(int64_t i) const { FetchEarly(hop.csr.offsets + hop.nodes[i]); }
 
-  GRT_INLINE static bool Holds(const int64_t* values, int64_t count, int64_t value) {
-    int matches = 0;
-    for (int64_t k = 0; k < count; ++k) matches += values[k] == value ? 1 : 0;
-    return matches > 0;
+  // is_taken(k, position) tells whether one of the first k results is that.
+  template <class IsTaken>
+  GRT_INLINE static void Floyd(const Candidates& from, int64_t count, Random random, int64_t* out,
+                               const IsTaken& is_taken) {
+    for (int64_t k = 0, last = from.count - count; k < count; ++k, ++last) {
+      const int64_t drawn = from[random.Below(k, last + 1)];
+      const int64_t spare = from[last];
+      out[k] = drawn + ((spare - drawn) & -int64_t{is_taken(k, drawn)});
+    }
   }
 
   // False if it was there already.

@@ -107,21 +107,21 @@ Found FindAll(const Csr& csr, const NDArray& rows, const NDArray& cols) {
   return {Read(csr, runs).edge_ids, runs.offsets};
 }
 
-Merged Merge(const Csr& csr) {
+Merged Merge(const Csr& csr, bool with_edge_ids) {
   const Device device = csr.offsets.device();
   const NDArray rows = RowOfEach(csr.offsets, csr.num_edges, kInt32);
-  const NDArray starts = NewEmpty(rows, {csr.num_edges}, kBool);
-  if (csr.num_edges > 0) {
-    Fill(Select(starts, 0, 0), true);
-    ForEach(device, csr.num_edges - 1,
-            kernel::MarkRuns{Data<bool>(starts), Data<int32_t>(rows), Data<int32_t>(csr.indices)},
-            1);
-  }
-  const NDArray positions = Nonzero(starts);
-  const Entries first{Take(rows, positions), NewEmpty(rows, {positions.size()}), positions};
-  ForEach(device, positions.size(),
-          kernel::ReadPositions{Data<int32_t>(first.cols), Data<int64_t>(positions), CsrView(csr)});
-  return {first, starts};
+  const NDArray starts = Full({csr.num_edges + 1}, true, kBool, device);
+  ForEach(device, std::max<int64_t>(csr.num_edges - 1, 0),
+          kernel::MarkRuns{Data<bool>(starts), Data<int32_t>(rows), Data<int32_t>(csr.indices)}, 1);
+  const NDArray offsets = Nonzero(starts);
+  const int64_t runs = offsets.size() - 1;
+  const Entries first{NewEmpty(rows, {runs}), NewEmpty(rows, {runs}),
+                      with_edge_ids ? NewEmpty(offsets, {runs}) : NDArray()};
+  ForEach(device, runs,
+          kernel::ReadFirsts{Data<int32_t>(first.rows), Data<int32_t>(first.cols),
+                             Data<int64_t>(first.edge_ids), CsrView(csr), Data<int32_t>(rows),
+                             Data<int64_t>(offsets)});
+  return {first, offsets};
 }
 
 Renumbered Renumber(const Checker& check, std::string_view name, const NDArray& known,

@@ -49,12 +49,12 @@ struct Found {
 };
 Found FindAll(const Csr& csr, const NDArray& rows, const NDArray& cols);
 
-// The first of each run of parallel edges; and for each position, whether it starts a run.
+// The first of each run of parallel edges, and the runs' offsets among the positions.
 struct Merged {
   Entries first;
-  NDArray starts;
+  NDArray offsets;
 };
-Merged Merge(const Csr& csr);
+Merged Merge(const Csr& csr, bool with_edge_ids = true);
 
 // Numbers nodes by their first appearance in `known` and then in `ids`. `local` has the number of
 // each id, and `nodes` the node with each number. Without `grow`, an id that is not known gets -1,

@@ -81,6 +81,10 @@ struct ReadPositions {
     cols[i] = csr.cols[at];
     positions[i] = csr.ids[at];
   }
+  void Prefetch(int64_t i) const {
+    FetchEarly(csr.cols + positions[i]);
+    csr.ids.Prefetch(positions[i]);
+  }
 
   int32_t* cols;
   int64_t* positions;
@@ -110,6 +114,41 @@ struct MarkRuns {
   bool* starts;
   const int32_t* rows;
   const int32_t* cols;
+};
+
+// The entry at which each run starts. `edge_ids` may be null.
+struct ReadFirsts {
+  static constexpr const char* kName = "coalesce";
+  GRT_INLINE void operator()(int64_t i) const {
+    const int64_t at = starts[i];
+    rows[i] = row_of[at];
+    cols[i] = csr.cols[at];
+    if (edge_ids) edge_ids[i] = csr.ids[at];
+  }
+
+  int32_t* rows;
+  int32_t* cols;
+  int64_t* edge_ids;
+  CsrView csr;
+  const int32_t* row_of;
+  const int64_t* starts;
+};
+
+// Most runs have one edge, which is far too few for the kernels that reduce rows of features.
+template <class T>
+struct SumRuns {
+  static constexpr const char* kName = "sparse_sum";
+  GRT_INLINE void operator()(int64_t i) const {
+    double sum = weights[ids[starts[i]]];
+    for (int64_t at = starts[i] + 1; at < starts[i + 1]; ++at) sum += weights[ids[at]];
+    sums[i] = static_cast<T>(sum);
+  }
+  void Prefetch(int64_t i) const { FetchEarly(weights + ids[starts[i]]); }
+
+  T* sums;
+  const T* weights;
+  Ids ids;
+  const int64_t* starts;
 };
 
 struct ClearFlags {

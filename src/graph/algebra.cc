@@ -1,6 +1,7 @@
 // Weighted graphs as sparse matrices.
 #include <algorithm>
 
+#include "array/dispatch.h"
 #include "array/message.h"
 #include "array/sparse_kernels.h"
 #include "graph/derived.h"
@@ -14,8 +15,19 @@ struct ValueTraits<Weighted> {
 
 namespace {
 
-NDArray Joined(const std::vector<NDArray>& parts) {
-  return parts.size() == 1 ? parts.front() : Concat(parts);
+NDArray ReduceRuns(const Features& features, const Csr& runs, const NDArray& weights,
+                   Reducer reduce) {
+  NDArray sums;
+  const auto add = [&]<class T>(Tag<T>) {
+    sums = features.Empty({runs.num_rows()});
+    ForEach(sums.device(), sums.size(),
+            kernel::SumRuns<T>{Data<T>(sums), Data<T>(weights), Ids(runs.edge_ids),
+                               Data<int64_t>(runs.offsets)},
+            4);
+  };
+  if (reduce == Reducer::kSum && weights.ndim() == 1 && weights.is_contiguous())
+    TypeSet<float, double>::ForMatch(weights.dtype(), add);
+  return sums ? sums : array::ReduceGroups(features, runs, weights, reduce, false).values;
 }
 
 NDArray ByPosition(const Csr& csr, const NDArray& weights) {
@@ -58,12 +70,10 @@ Weighted SparseSum(const std::vector<Graph>& graphs, const std::vector<NDArray>&
   const Csr csr = graphs.size() == 1
                       ? EdgesOf(first).GroupedBy(Target::kDst)
                       : BuildCsr(Concat(dst), Concat(src), first.num_dst(), first.num_src());
-  const array::Merged merged = array::Merge(csr);
-  const Csr runs{.num_edges = csr.num_edges,
-                 .offsets = Nonzero(Pad(merged.starts, {0, 1}, PadMode::kConstant, true)),
-                 .edge_ids = csr.edge_ids};
+  const array::Merged merged = array::Merge(csr, false);
+  const Csr runs{.num_edges = csr.num_edges, .offsets = merged.offsets, .edge_ids = csr.edge_ids};
   return {Derive(merged.first, first.num_src(), first.num_dst()).graph,
-          array::ReduceGroups(features, runs, Joined(rows), reduce, false).values};
+          ReduceRuns(features, runs, rows.size() == 1 ? rows.front() : Concat(rows), reduce)};
 }
 
 Weighted SparseProduct(const Graph& a, const Graph& b, const NDArray& a_weights,

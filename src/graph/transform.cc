@@ -16,8 +16,7 @@ Derived Coalesce(const Graph& graph, NDArray* inverse) {
   const Csr& csr = EdgesOf(graph).GroupedBy(Target::kDst);
   const array::Merged merged = array::Merge(csr);
   if (inverse) {
-    if (csr.num_edges > 0) Zero(Select(merged.starts, 0, 0));
-    const NDArray runs = Cumsum(merged.starts);
+    const NDArray runs = RowOfEach(merged.offsets, csr.num_edges, kInt64);
     *inverse = csr.edge_ids ? EmptyLike(runs) : runs;
     if (csr.edge_ids) array::Put(*inverse, csr.edge_ids, runs);
   }

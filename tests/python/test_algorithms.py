@@ -95,9 +95,11 @@ def test_pagerank_stops_at_the_first_step_under_tol():
         assert_allclose(grt.pagerank(g, iterations=5, weights=np.full(120, scale)), steps[5])
 
 
-@given(pairs(), st.booleans())
-def test_components(pair, strong):
+@given(pairs(), st.booleans(), st.booleans())
+def test_components(pair, strong, grouped):
     g, twin, _ = pair
+    if grouped:
+        g.to_csr(), g.to_csc()
     find = nx.strongly_connected_components if strong else nx.weakly_connected_components
     labels = {node: min(part) for part in find(twin) for node in part}
     assert grt.connected_components(g, strong=strong).tolist() == by_node(labels, twin)
@@ -190,6 +192,7 @@ def everything(g, w):
         grt.pagerank(g),
         grt.pagerank(g, weights=w),
         grt.triangle_count(g),
+        grt.connected_components(grt.Graph(*g.edges(), g.num_nodes)),
         grt.clustering(g),
         grt.label_propagation(g, 3),
         grt.core_number(g),
@@ -208,6 +211,7 @@ def test_large_graphs_match_scipy_at_any_thread_count(degree):
     with threads(5):
         for ours, expected in zip(everything(grt.Graph(src, dst, nodes), w), serial, strict=True):
             assert_array_equal(ours, expected)
+    assert_array_equal(serial[3], serial[8])  # With and without the edges grouped.
     g, w = grt.sparse_sum([grt.Graph(src, dst, nodes)], [w], "min")
     m = g.to_scipy(w, format="csr")
     assert_array_equal(

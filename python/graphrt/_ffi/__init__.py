@@ -13,6 +13,7 @@ from graphrt._ffi.objects import (
     make_function,
     native,
     rewrap,
+    untraced,
 )
 
 __all__ = [
@@ -28,4 +29,5 @@ __all__ = [
     "make_function",
     "native",
     "rewrap",
+    "untraced",
 ]

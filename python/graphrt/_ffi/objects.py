@@ -20,6 +20,7 @@ else:
     Handle, ArrayHandle = library.base_types()
 
 _T = TypeVar("_T", bound=Handle)
+_C = TypeVar("_C")
 
 #: The class for each native type name. Any other type comes back as a plain Object.
 classes: dict[str, type[Object]] = {}
@@ -73,6 +74,18 @@ def rewrap(cls: type[_T], handle: Handle) -> _T:
     """Make another Python object, of class `cls`, for the same native object."""
     result: _T = library.rewrap(cls, handle)
     return result
+
+
+def untraced(cls: type[_C]) -> type[_C]:
+    """Make a class's properties native attributes.
+
+    torch.compile reads such an attribute before each call, as an input, where it would try to trace
+    a property into ctypes and fail.
+    """
+    for name, member in list(vars(cls).items()):
+        if isinstance(member, property):
+            setattr(cls, name, library.getter(cls, name, member.__doc__ or "", member.fget))
+    return cls
 
 
 def _blame(error: BaseException, signature: bytes, index: int) -> BaseException:

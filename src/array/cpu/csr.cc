@@ -142,11 +142,15 @@ class BucketSorter {
       std::swap(from, to);
     }
     std::inclusive_scan(cursors, cursors + bucket.rows, cursors);
-    for (int64_t i = count; i-- > 0;) to[--cursors[from[i].key >> column_bits]] = from[i];
+    Id* __restrict ids = bucket.ids;
+    int32_t* __restrict columns = bucket.columns;
+    for (int64_t i = count; i-- > 0;) {
+      const Edge edge = from[i];
+      const int64_t at = --cursors[edge.key >> column_bits];
+      ids[at] = edge.id;
+      if (columns) columns[at] = static_cast<int32_t>(edge.key & column_mask);
+    }
     for (int64_t row = 0; row < bucket.rows; ++row) cursors[row] += bucket.first;
-    for (int64_t i = 0; i < count; ++i) bucket.ids[i] = to[i].id;
-    for (int64_t i = 0; bucket.columns && i < count; ++i)
-      bucket.columns[i] = static_cast<int32_t>(to[i].key & column_mask);
   }
 
  private:

@@ -152,7 +152,11 @@ void Run(const kernel::RowOfEach& args) {
       int64_t row = std::upper_bound(offsets, offsets + args.offsets.size(), begin) - offsets - 1;
       for (; begin < end; ++row) {
         const int64_t stop = std::min(end, offsets[row + 1]);
-        std::fill(out + begin, out + stop, static_cast<T>(row));
+        // Writing a fixed number, which later rows correct, spares most short rows a hard branch.
+        constexpr int64_t kAtOnce = 16;
+        for (; begin < stop && begin + kAtOnce <= end; begin += kAtOnce)
+          std::fill_n(out + begin, kAtOnce, static_cast<T>(row));
+        for (; begin < stop; ++begin) out[begin] = static_cast<T>(row);
         begin = stop;
       }
     });

@@ -24,7 +24,7 @@ class DenseMap {
 
   int32_t Find(int32_t node) const { return numbers_[node]; }
   int32_t& Slot(int32_t node) const { return numbers_[node]; }
-  void Prefetch(int32_t node) const { __builtin_prefetch(&numbers_[node]); }
+  void Prefetch(int32_t node) const { FetchEarly(&numbers_[node]); }
 
  private:
   Buffer<int32_t> numbers_;
@@ -44,7 +44,7 @@ class HashMap {
     entry.node = node;
     return entry.number;
   }
-  void Prefetch(int32_t node) const { __builtin_prefetch(&entries_[HashNode(node) & mask_]); }
+  void Prefetch(int32_t node) const { FetchEarly(&entries_[HashNode(node) & mask_]); }
 
  private:
   struct Entry {
@@ -160,7 +160,7 @@ class Slicer {
     const int64_t end = std::min(visited_, (piece + 1) * kPiece);
     int64_t at = piece * kPiece;
     for (int64_t row = LastAtMost(offsets, rows, at); at < end; ++row) {
-      __builtin_prefetch(csr_.cols + starts[std::min(row + kAhead, rows - 1)]);
+      FetchEarly(csr_.cols + starts[std::min(row + kAhead, rows - 1)]);
       const int64_t shift = starts[row] - offsets[row];
       const int64_t stop = std::min(end, offsets[row + 1]);
       visit(static_cast<int32_t>(row), at + shift, stop + shift);

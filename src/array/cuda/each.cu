@@ -2,6 +2,7 @@
 #include <graphrt/array/ids.h>
 
 #include "array/cuda/grid.cuh"
+#include "array/dropout.h"
 #include "array/negative_kernels.h"
 #include "array/neighbor_kernels.h"
 #include "array/walk_kernels.h"
@@ -27,9 +28,10 @@ bool AddItems() {
 
 [[maybe_unused]] const bool kAddedItems =
     AddItems<kernel::MeasureRuns, kernel::ReadRuns, kernel::ReadPositions, kernel::FindFirst,
-             kernel::MarkRuns, kernel::ClearFlags, kernel::LocateEdges, kernel::CountSlots,
-             kernel::DrawUniform, kernel::AccumulateWeights, kernel::Walk, kernel::ShufflePairs,
-             kernel::DrawPairs>();
+             kernel::MarkRuns, kernel::ReadFirsts, kernel::SumRuns<float>, kernel::SumRuns<double>,
+             kernel::ClearFlags, kernel::LocateEdges, kernel::CountSlots, kernel::DrawUniform,
+             kernel::AccumulateWeights, kernel::Walk, kernel::ShufflePairs, kernel::DrawPairs,
+             kernel::DropoutFactors>();
 
 // Threads cannot share a tree, so each node gets its own.
 struct DrawInOwnTree {

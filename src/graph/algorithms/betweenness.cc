@@ -53,7 +53,7 @@ class alignas(64) Tracer {
     }
     for (; budget > 0 && gathered_ < reached_ - 1; ++gathered_) {
       const int64_t at = reached_ - 1 - gathered_;
-      __builtin_prefetch(out_.cols + out_.offsets[order_[std::max<int64_t>(at - 6, 0)]]);
+      FetchEarly(out_.cols + out_.offsets[order_[std::max<int64_t>(at - 6, 0)]]);
       budget -= Gather(order_[at]);
     }
     if (budget <= 0) return;

@@ -19,13 +19,14 @@ class Search {
         out_(Outgoing(graph)),
         hops_(hops),
         seen_(out_.nodes),
+        fresh_(out_.nodes),
         frontier_(out_.nodes) {}
 
   Bitmap Run(int32_t source) && {
     seen_.words[source / 64] = uint64_t{1} << source % 64;
-    if (hops_) hops_[source] = 0;
+
     frontier_.Push(source);
-    int64_t edges = out_.Degree(source);
+    int64_t edges = Arrive(source);
     int64_t unexplored = out_.edges();
     while (edges > 0) {
       ++depth_;
@@ -33,14 +34,15 @@ class Search {
       // Looking back may cost every node and unexplored edge, so the level must be a fixed share of
       // both: that keeps the whole search linear.
       const bool look_back = kShare * edges > unexplored + out_.nodes;
-      if (!look_back && frontier_.empty()) QueueFresh();
+      if (!look_back && frontier_.empty())
+        fresh_.ForEach(0, std::ssize(fresh_.words), [&](int32_t node) { frontier_.Push(node); });
       edges = look_back ? LookBack() : Follow(edges);
     }
     return std::move(seen_);
   }
 
  private:
-  static constexpr int64_t kShare = 12;
+  static constexpr int64_t kShare = 16;
 
   // Each step returns the number of edges out of the new level.
   int64_t Follow(int64_t edges) {
@@ -50,40 +52,33 @@ class Search {
           for (const uint32_t next : rows[node]) {
             uint64_t& word = words[next / 64];
             const uint64_t bit = uint64_t{1} << next % 64;
-            if constexpr (shared) {
-              if ((Load(word) & bit) == 0)
-                push(next, (std::atomic_ref(word).fetch_or(bit) & bit) == 0);
-            } else {
-              push(next, (std::exchange(word, word | bit) & bit) == 0);
-            }
+            if ((Load(word) & bit) != 0) continue;
+            const uint64_t before =
+                shared ? std::atomic_ref(word).fetch_or(bit) : std::exchange(word, word | bit);
+            if ((before & bit) == 0) push(next);
           }
         });
     edges = 0;
-    for (const int32_t node : frontier_.level()) {
-      edges += out_.Degree(node);
-      if (hops_) hops_[node] = depth_;
-    }
+    for (const int32_t node : frontier_.level()) edges += Arrive(node);
     return edges;
+  }
+
+  int64_t Arrive(int32_t node) const {
+    if (hops_) hops_[node] = depth_;
+    return out_.Degree(node);
   }
 
   int64_t LookBack() {
     frontier_.Skip();
-    fresh_.resize(seen_.words.size());
     const Rows in = Incoming(graph_);
     std::atomic<int64_t> edges = 0;
-    ParallelRanges(std::ssize(fresh_), 64 * 8, [&](int64_t begin, int64_t end) {
+    ParallelRanges(std::ssize(fresh_.words), 64 * 8, [&](int64_t begin, int64_t end) {
       int64_t own = 0;
-      for (int64_t word = begin; word < end; ++word) {
-        fresh_[word] = LookBackFrom(in, word);
-        for (uint64_t bits = fresh_[word]; bits != 0; bits &= bits - 1) {
-          const int64_t node = word * 64 + std::countr_zero(bits);
-          own += out_.Degree(node);
-          if (hops_) hops_[node] = depth_;
-        }
-      }
+      for (int64_t word = begin; word < end; ++word) fresh_.words[word] = LookBackFrom(in, word);
+      fresh_.ForEach(begin, end, [&](int32_t node) { own += Arrive(node); });
       edges += own;
     });
-    for (size_t word = 0; word < fresh_.size(); ++word) seen_.words[word] |= fresh_[word];
+    std::ranges::transform(fresh_.words, seen_.words, seen_.words.begin(), std::bit_or());
     return edges;
   }
 
@@ -94,7 +89,7 @@ class Search {
       return count == 0 ? 0 : ~seen_.words[at] & ~uint64_t{0} >> (64 - count);
     };
     for (uint64_t bits = unseen(word + 1); bits != 0; bits &= bits - 1)
-      __builtin_prefetch(in.cols + in.offsets[(word + 1) * 64 + std::countr_zero(bits)]);
+      FetchEarly(in.cols + in.offsets[(word + 1) * 64 + std::countr_zero(bits)]);
     uint64_t found = 0;
     for (uint64_t bits = unseen(word); bits != 0; bits &= bits - 1) {
       const std::span<const int32_t> row = in[word * 64 + std::countr_zero(bits)];
@@ -112,13 +107,6 @@ class Search {
     return found;
   }
 
-  void QueueFresh() {
-    for (size_t word = 0; word < fresh_.size(); ++word) {
-      for (uint64_t bits = fresh_[word]; bits != 0; bits &= bits - 1)
-        frontier_.Push(static_cast<int32_t>(word * 64 + std::countr_zero(bits)));
-    }
-  }
-
   // Below this many edges, atomic writes cost more than a second thread saves.
   static constexpr int64_t kLeastShared = 1 << 18;
 
@@ -126,7 +114,7 @@ class Search {
   Rows out_;
   int64_t* hops_;
   Bitmap seen_;
-  std::vector<uint64_t> fresh_;  // The level that LookBack found.
+  Bitmap fresh_;  // The level that LookBack found.
   Frontier frontier_;
   int64_t depth_ = 0;
 };

@@ -37,7 +37,7 @@ NDArray CoreNumber(const Graph& graph) {
                       [=, &simple](int32_t node, const auto& push, auto shared) {
                         cores[node] = level;
                         simple.ForNeighbors(node, [&](int32_t other, int) {
-                          push(other, algorithms::Decrement(left[other], shared) == level + 1);
+                          if (algorithms::Decrement(left[other], shared) == level + 1) push(other);
                         });
                       });
     }

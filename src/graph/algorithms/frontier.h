@@ -11,7 +11,7 @@ namespace graphrt::algorithms {
 
 class Frontier {
  public:
-  explicit Frontier(int64_t nodes) : queue_(nodes + 1) {}
+  explicit Frontier(int64_t nodes) : queue_(nodes) {}
 
   std::span<const int32_t> level() const { return {queue_.data() + head_, queue_.data() + tail_}; }
   bool empty() const { return head_ == tail_; }
@@ -20,7 +20,7 @@ class Frontier {
   void Skip() { head_ = tail_; }
 
   // Calls visit(node, push, shared) for the nodes of this level, and makes the next level of those
-  // for which it calls push(node, true), in no fixed order. `shared` is a bool_constant that says
+  // for which it calls push(node), in no fixed order. `shared` is a bool_constant that says
   // whether other threads are at work. `rows` are what the visits read.
   template <class Visit>
   void Expand(const Rows& rows, int workers, const Visit& visit) {
@@ -28,14 +28,12 @@ class Frontier {
     if (workers > 1 && head_ - begin > 1) return ExpandShared(rows, workers, begin, visit);
     int32_t* const queue = queue_.data();
     int64_t tail = tail_;
-    const auto push = [&](int32_t node, bool wanted) {
-      queue[tail] = node;
-      tail += wanted ? 1 : 0;
-    };
+    const Visit local = visit;  // A copy that no store can alias stays in registers.
+    const auto push = [&](int32_t node) { queue[tail++] = node; };
     for (int64_t i = begin, end = head_; i < end; ++i) {
       rows.Prefetch(queue, i, tail);
       ticker_.Add(rows.Degree(queue[i]));
-      visit(queue[i], push, std::false_type());
+      local(queue[i], push, std::false_type());
     }
     tail_ = tail;
   }
@@ -51,9 +49,9 @@ class Frontier {
         const auto size = static_cast<int64_t>(std::exchange(count, 0));
         std::copy_n(found.data(), size, &queue_[std::atomic_ref(tail_).fetch_add(size)]);
       };
-      const auto push = [&](int32_t node, bool wanted) {
-        found[count] = node;
-        if ((count += wanted ? 1 : 0) == found.size()) flush();
+      const auto push = [&](int32_t node) {
+        found[count++] = node;
+        if (count == found.size()) flush();
       };
       for (int64_t i = begin + task * step, end = std::min(head_, i + step); i < end; ++i) {
         rows.Prefetch(queue_.data(), i, head_);

@@ -110,7 +110,7 @@ class Stepper {
       MoveFresh(own.visits[std::countr_zero(used)], [&](const Visit& visit) {
         current_.push_back(visit);
         current_edges_ += out_.Degree(visit.node) + 1;
-        __builtin_prefetch(out_.cols + out_.offsets[visit.node]);
+        FetchEarly(out_.cols + out_.offsets[visit.node]);
       });
     }
     return true;
@@ -136,9 +136,9 @@ class Stepper {
   }
 
   void Prefetch(int32_t node) const {
-    __builtin_prefetch(out_.cols + out_.offsets[node]);
+    FetchEarly(out_.cols + out_.offsets[node]);
     if constexpr (std::is_pointer_v<Weights>) {
-      if (!ids_.data) __builtin_prefetch(weights_ + out_.offsets[node]);
+      if (!ids_.data) FetchEarly(weights_ + out_.offsets[node]);
     }
   }
 

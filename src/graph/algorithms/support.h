@@ -60,8 +60,10 @@ struct Rows {
   void Prefetch(const int32_t* list, int64_t i, int64_t end) const {
     constexpr int64_t kAhead = 6;
     if (i + 2 * kAhead >= end) return;
-    __builtin_prefetch(offsets + list[i + 2 * kAhead]);
-    __builtin_prefetch(cols + offsets[list[i + kAhead]]);
+    FetchEarly(offsets + list[i + 2 * kAhead]);
+    const int32_t* row = cols + offsets[list[i + kAhead]];
+    FetchEarly(row);
+    FetchEarly(row + 16);
   }
 
   const int64_t* offsets;

@@ -47,8 +47,9 @@ NDArray TopologicalSort(const Graph& graph) {
         out, workers,
         [=, level_of = Data<int64_t>(levels)](int32_t node, const auto& push, auto shared) {
           level_of[node] = level;
-          for (const int32_t next : out[node])
-            push(next, algorithms::Decrement(waiting[next], shared) == 1);
+          for (const int32_t next : out[node]) {
+            if (algorithms::Decrement(waiting[next], shared) == 1) push(next);
+          }
         });
   }
   if (frontier.entered() == nodes) return Argsort(levels);

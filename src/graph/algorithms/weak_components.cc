@@ -1,9 +1,9 @@
 // Weak components by union-find with sampling, after Afforest (Sutton, Ben-Nun and Barak, 2018).
 //
-// A sample of the edges is enough to gather most of the largest component. The other edges then
-// cost two bits' lookup each, unless they have an end outside it. It reads the edges as they were
-// given, so it builds no CSR. A root is always linked under a smaller one, which makes it the
-// label.
+// Most of the largest component is found cheaply, and only edges outside it need the forest. If the
+// graph has its edges grouped both ways, a search finds that part, and its rows are never read.
+// Otherwise a sample of the edges does, and no grouping is built. A root is always linked under a
+// smaller one, which makes it the label.
 #include <array>
 #include <numeric>
 
@@ -36,6 +36,31 @@ struct Forest {
   int32_t* parents;
 };
 
+// Joins nodes that are known to be connected. No other thread may be joining.
+void JoinMembers(const Forest& forest, const Bitmap& members) {
+  int32_t root = INT32_MAX;
+  members.ForEach(0, std::ssize(members.words), [&](int32_t node) {
+    const int32_t own = forest.Root(node);
+    if (root != INT32_MAX) forest.parents[std::max(root, own)] = std::min(root, own);
+    root = std::min(root, own);
+  });
+}
+
+void JoinBySearch(const Forest& forest, const Graph& graph) {
+  const Rows out = Outgoing(graph);
+  // The end of some edge is likely to be a hub.
+  Bitmap reached = Reach(graph, out.cols[out.edges() / 2], nullptr);
+  JoinMembers(forest, reached);
+  for (uint64_t& word : reached.words) word = ~word;
+  ParallelRanges(std::ssize(reached.words), 64 * 8, [&](int64_t begin, int64_t end) {
+    reached.ForEach(begin, end, [&](int32_t node) {
+      // No edge leaves what was reached, so the others' outgoing edges are all that remain.
+      for (const int32_t next : node < out.nodes ? out[node] : std::span<const int32_t>())
+        forest.Join(node, next);
+    });
+  });
+}
+
 Bitmap LargestTree(const Forest& forest, int64_t nodes) {
   std::array<int32_t, 63> roots{};
   for (size_t i = 0; i < roots.size(); ++i)
@@ -43,38 +68,44 @@ Bitmap LargestTree(const Forest& forest, int64_t nodes) {
   const int32_t root =
       std::ranges::max(roots, {}, [&](int32_t one) { return std::ranges::count(roots, one); });
   Bitmap members(nodes);
-  ParallelRanges(std::ssize(members.words), 64 * 4, [&](int64_t begin, int64_t end) {
-    for (int64_t node = begin * 64; node < std::min(nodes, end * 64); ++node) {
-      const bool member = forest.Root(static_cast<int32_t>(node)) == root;
-      members.words[node / 64] |= uint64_t{member} << node % 64;
-    }
-  });
+  // A parent is smaller than its child, so its bit is ready.
+  members.words[root / 64] = uint64_t{1} << root % 64;
+  for (int32_t node = root + 1; node < nodes; ++node)
+    members.words[node / 64] |= uint64_t{members[forest.parents[node]]} << node % 64;
   return members;
 }
 
-void JoinAll(const Forest& forest, const Coo& coo, int64_t nodes) {
+void JoinBySample(const Forest& forest, const Coo& coo, int64_t nodes) {
   const int32_t* src = Data<int32_t>(coo.src);
   const int32_t* dst = Data<int32_t>(coo.dst);
   const int64_t edges = coo.src.size();
-  const int64_t stride = edges / nodes + 1;
-  ParallelRanges(edges / stride, 16, [=](int64_t begin, int64_t end) {
+  const int64_t stride = 2 * edges / nodes + 1;
+  ParallelRanges(edges / stride, 1, [=](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) forest.Join(src[i * stride], dst[i * stride]);
   });
-  Bitmap largest = LargestTree(forest, nodes);
-  ParallelRanges(edges, 2, [=, words = largest.words.data()](int64_t begin, int64_t end) {
-    for (int64_t edge = begin; edge < end; ++edge) {
-      const uint32_t a = src[edge];
-      const uint32_t b = dst[edge];
-      const uint64_t has_a = Load(words[a / 64]) >> a % 64 & 1;
-      const uint64_t has_b = Load(words[b / 64]) >> b % 64 & 1;
-      if ((has_a & has_b) != 0) continue;
-      forest.Join(src[edge], dst[edge]);
-      if ((has_a | has_b) == 0) continue;
-      // A race may lose a bit, which costs only a needless join.
-      const uint32_t added = has_a != 0 ? b : a;
-      Store(words[added / 64], Load(words[added / 64]) | uint64_t{1} << added % 64);
-    }
-  });
+  // Each thread grows its own copy, so that they seldom write to shared memory.
+  constexpr int64_t kStep = 1 << 16;
+  std::vector<Bitmap> largest(WorkersFor(edges), LargestTree(forest, nodes));
+  ParallelFor(
+      (edges + kStep - 1) / kStep, static_cast<int>(largest.size()), [&](int64_t task, int worker) {
+        uint64_t* words = largest[worker].words.data();
+        for (int64_t edge = task * kStep, end = std::min(edges, edge + kStep); edge < end; ++edge) {
+          const uint32_t a = src[edge];
+          const uint32_t b = dst[edge];
+          const uint64_t has_a = words[a / 64] >> a % 64;
+          const uint64_t has_b = words[b / 64] >> b % 64;
+          if ((has_a & has_b & 1) != 0) continue;
+          if (((has_a | has_b) & 1) == 0) {
+            forest.Join(src[edge], dst[edge]);
+          } else {
+            words[a / 64] |= uint64_t{1} << a % 64;
+            words[b / 64] |= uint64_t{1} << b % 64;
+          }
+        }
+      });
+  for (const Bitmap& own : largest)
+    std::ranges::transform(own.words, largest[0].words, largest[0].words.begin(), std::bit_or());
+  JoinMembers(forest, largest[0]);
 }
 
 }  // namespace
@@ -84,12 +115,18 @@ NDArray WeakComponents(const Graph& graph) {
   const int64_t nodes = algorithms::Admit(Checker("connected_components"), graph);
   const NDArray parents = Arange(0, nodes, 1, kInt32);
   const algorithms::Forest forest{Data<int32_t>(parents)};
-  if (graph.num_edges() > 0) algorithms::JoinAll(forest, EdgesOf(graph).coo(), nodes);
+  const Adjacency& edges = EdgesOf(graph);
+  if (graph.num_edges() > 0) {
+    edges.IsGrouped(Target::kSrc) && edges.IsGrouped(Target::kDst)
+        ? algorithms::JoinBySearch(forest, graph)
+        : algorithms::JoinBySample(forest, edges.coo(), nodes);
+  }
   NDArray labels = NDArray::Empty({nodes}, kInt64);
-  ParallelRanges(nodes, 4, [=, out = Data<int64_t>(labels)](int64_t begin, int64_t end) {
-    for (int64_t node = begin; node < end; ++node)
-      out[node] = forest.Root(static_cast<int32_t>(node));
-  });
+  int64_t* out = Data<int64_t>(labels);
+  for (int64_t node = 0; node < nodes; ++node) {
+    out[node] = node;  // A root's; any other node's parent is smaller, and has its label.
+    out[node] = out[forest.parents[node]];
+  }
   return labels;
 }
 
