@@ -9,7 +9,9 @@ import dgl
 import numpy as np
 import torch
 
+import models
 from inputs import FANOUTS, features, seed_batches
+from models import CLASSES, HEADS, HIDDEN
 from serving import serve
 
 
@@ -71,6 +73,38 @@ class Operations:
 
     def sample_weighted(self) -> Callable[[], Any]:
         return self.sample("weight")
+
+    def _whole_graph_step(self, *layers: torch.nn.Module) -> Callable[[], Any]:
+        graph = self.graph.formats(["coo", "csr", "csc"]).remove_self_loop().add_self_loop()
+        graph.create_formats_()
+        step = models.trainer(layers, lambda layer, x, g: layer(g, x).flatten(1))
+        x, labels = models.node_data(self.nodes, self.width)
+        return lambda: step(x, [graph] * 2, labels)
+
+    def train_gcn(self) -> Callable[[], Any]:
+        return self._whole_graph_step(
+            dgl.nn.GraphConv(self.width, HIDDEN), dgl.nn.GraphConv(HIDDEN, CLASSES)
+        )
+
+    def train_gat(self) -> Callable[[], Any]:
+        return self._whole_graph_step(
+            dgl.nn.GATConv(self.width, HIDDEN // HEADS, HEADS), dgl.nn.GATConv(HIDDEN, CLASSES, 1)
+        )
+
+    def train_sage(self) -> Callable[[], Any]:
+        layers = [dgl.nn.SAGEConv(*sizes, "mean") for sizes in models.sage_sizes(self.width)]
+        step = models.trainer(layers, lambda layer, x, block: layer(block, x))
+        x, labels = models.node_data(self.nodes, self.width)
+        sampler, nodes = dgl.dataloading.NeighborSampler(FANOUTS), models.training_nodes(self.nodes)
+        loader = dgl.dataloading.DataLoader(
+            self.graph.long(), nodes, sampler, batch_size=1024, shuffle=True
+        )
+
+        def epoch() -> None:
+            for inputs, seeds, blocks in loader:
+                step(x.index_select(0, inputs), blocks, labels[seeds])
+
+        return epoch
 
     def walk(self) -> Callable[[], Any]:
         starts = torch.arange(50_000, dtype=torch.int32)

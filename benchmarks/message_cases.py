@@ -14,6 +14,7 @@ import graphrt as grt
 from inputs import features
 from remote import Remote
 from timing import Case, Local, Peer, UnavailableError
+from training_cases import pyg_layers
 from workloads import MAIN, Groups, Workload
 
 
@@ -200,10 +201,7 @@ def gat(load: Workload) -> Iterator[Case]:
     arrays = features(load.nodes, 8), features(load.nodes, 8, seed=1), features(load.nodes, 8, 16)
 
     def pyg() -> Local:
-        if not hasattr(
-            torch.jit, "script"
-        ):  # PyG needs it to import, for code that is not used here.
-            torch.jit.script = lambda target: target
+        pyg_layers()
         from torch_geometric.utils import scatter, softmax
 
         _need_memory(3 * load.edges * arrays[2][0].nbytes)

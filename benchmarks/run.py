@@ -25,11 +25,14 @@ import message_cases
 import report
 import runtime_cases
 import structure_cases
+import training_cases
 import workloads
 from timing import Case, Local, Peer, compare
 
 WORKLOADS = (*workloads.POWER_LAW, "star", "grid", "wide-grid")
-GRAPH_GROUPS = message_cases.GROUPS | structure_cases.GROUPS | algorithm_cases.GROUPS
+GRAPH_GROUPS = (
+    message_cases.GROUPS | structure_cases.GROUPS | algorithm_cases.GROUPS | training_cases.GROUPS
+)
 
 
 def _bandwidth() -> float:

@@ -19,7 +19,7 @@ _gatv2 = _ffi.native("graph.gatv2_attention")
 _dot = _ffi.native("graph.dot_attention")
 
 
-def _packed_seed(who: str, dropout: float, seed: int | None) -> int:
+def dropout_seed(who: str, dropout: float, seed: int | None) -> int:
     """A default would drop the same edges at every step."""
     if seed is None:
         if isinstance(dropout, Real) and 0 < float(dropout) <= 1:
@@ -49,7 +49,7 @@ def gat_attention(
     >>> grt.gat_attention(grt.Graph([0, 1], [2, 2]), a, a, values).ravel()
     array([0., 0., 3.])
     """
-    key = _packed_seed("gat_attention", dropout, seed)
+    key = dropout_seed("gat_attention", dropout, seed)
     return _gat((g, a_src, a_dst, values, bias, negative_slope, dropout, key, False))
 
 
@@ -67,7 +67,7 @@ def gatv2_attention(
 
     `x_src` and `x_dst` are (N, H, D), and `attn` is (H, D).
     """
-    key = _packed_seed("gatv2_attention", dropout, seed)
+    key = dropout_seed("gatv2_attention", dropout, seed)
     return _gatv2((g, x_src, x_dst, attn, negative_slope, dropout, key, False))
 
 
@@ -87,5 +87,5 @@ def dot_attention(
     `q` and `k` are (N, H, D), `v` is (N, H, any width), and `bias` is (E, H). `scale` defaults to
     1 / sqrt(D).
     """
-    key = _packed_seed("dot_attention", dropout, seed)
+    key = dropout_seed("dot_attention", dropout, seed)
     return _dot((g, q, k, v, bias, scale, dropout, key, False))

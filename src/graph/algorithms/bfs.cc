@@ -42,7 +42,7 @@ class Search {
   }
 
  private:
-  static constexpr int64_t kShare = 16;
+  static constexpr int64_t kShare = 8;
 
   // Each step returns the number of edges out of the new level.
   int64_t Follow(int64_t edges) {

@@ -1,0 +1,78 @@
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphrt.torch._edges import Edges
+from graphrt.torch._message import sddmm, spmm
+from graphrt.torch.nn._layer import Adjacency, Layer, linear, parameter
+
+
+class GCNConv(Layer):
+    """The graph convolution of Kipf and Welling (2017). It needs the whole graph's degrees.
+
+    As in PyG, `improved` counts only when there is an `edge_weight`, and `cached` reuses the first
+    call's graph and weights. Without it, the graph with loops is still built only once.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        improved: bool = False,
+        cached: bool = False,
+        add_self_loops: bool | None = None,
+        normalize: bool = True,
+        bias: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if add_self_loops and not normalize:
+            raise ValueError("GCNConv: add_self_loops=True needs normalize=True")
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.improved, self.cached, self.normalize = improved, cached, normalize
+        self.add_self_loops = normalize if add_self_loops is None else add_self_loops
+        self.bias = parameter(bias, out_channels)
+        self.lin = linear(in_channels, out_channels, False, use_glorot=True)
+        self._cache: tuple[Edges, Tensor] | None = None
+
+    def reset_parameters(self) -> None:
+        """Draw every parameter anew, and forget the cached graph."""
+        super().reset_parameters()
+        self._cache = None
+
+    def forward(
+        self, x: Tensor, edge_index: Adjacency, edge_weight: Tensor | None = None
+    ) -> Tensor:
+        """`edge_weight` has one number for each edge."""
+        edges = self._inputs(x, edge_index)[0]
+        if not isinstance(x, Tensor) or edges.num_src != edges.num_dst:
+            raise ValueError(
+                "GCNConv: a block or a bipartite graph is not supported; SAGEConv takes one"
+            )
+        if edge_weight is not None:
+            edge_weight = self._per_edge("edge_weight", edge_weight, edges).view(edges.num_edges)
+        h = self.lin(x)
+        if self.normalize:
+            edges, edge_weight = self._cache or self._normalized(edges, edge_weight, h)
+            self._cache = (edges, edge_weight) if self.cached else None
+        w = None if edge_weight is None else edge_weight.to(h.dtype)
+        out: Tensor = spmm(edges, h, w, reduce=self._reduce)
+        return out if self.bias is None else out.add_(self.bias)
+
+    def _normalized(self, edges: Edges, w: Tensor | None, h: Tensor) -> tuple[Edges, Tensor]:
+        dtype = torch.promote_types(h.dtype, torch.float32)
+        if self.add_self_loops:
+            if w is not None:
+                w = torch.cat([w, w.new_full((1,), 1 + self.improved)]).index_select(
+                    0, edges.looped_ids
+                )
+            edges = edges.looped
+        degrees = spmm(
+            edges, h.new_ones(edges.num_src, dtype=dtype), None if w is None else w.to(dtype)
+        )
+        scale = degrees.masked_fill(degrees == 0, torch.inf).rsqrt()
+        both = sddmm(edges, scale, scale, op="mul")
+        return edges, both if w is None else both * w

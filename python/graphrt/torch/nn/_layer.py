@@ -1,0 +1,161 @@
+"""What the layers share."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from graphrt._graph import Graph
+from graphrt._message import Reducer
+from graphrt._sampling import Block
+from graphrt.torch._edges import Edges, edges_from, edges_of
+
+Adjacency: TypeAlias = Tensor | Graph | Block
+Features: TypeAlias = Tensor | tuple[Tensor, Tensor | None]
+Channels: TypeAlias = int | tuple[int, int]
+Size: TypeAlias = tuple[int | None, int | None] | None
+
+REDUCERS: dict[str, Reducer] = {
+    "add": "sum",
+    "sum": "sum",
+    "mean": "mean",
+    "max": "max",
+    "min": "min",
+}
+
+# The other options of PyG's MessagePassing, with the values that ask for nothing.
+_DEFAULTS: dict[str, tuple[object, ...]] = {
+    "flow": ("source_to_target",),
+    "node_dim": (0, -2),
+    "decomposed_layers": (1,),
+    "aggr_kwargs": (None, {}),
+}
+
+
+def glorot(*weights: Tensor | None) -> None:
+    """Draw uniformly, with a variance that suits the last two axes."""
+    for weight in weights:
+        if weight is not None and weight.numel():
+            bound = math.sqrt(6 / (weight.size(-2) + weight.size(-1)))
+            nn.init.uniform_(weight, -bound, bound)
+
+
+class _GlorotLinear(nn.Linear):
+    def reset_parameters(self) -> None:
+        if self.in_features > 0:
+            nn.Linear.reset_parameters(self)
+            glorot(self.weight)
+
+
+class _LazyGlorotLinear(nn.LazyLinear, _GlorotLinear):
+    cls_to_become = _GlorotLinear
+
+
+def linear(inputs: int, outputs: int, bias: bool, *, use_glorot: bool = False) -> nn.Linear:
+    """With -1 inputs, it takes their number from its first call."""
+    if inputs < 0:
+        return (_LazyGlorotLinear if use_glorot else nn.LazyLinear)(outputs, bias)
+    return (_GlorotLinear if use_glorot else nn.Linear)(inputs, outputs, bias)
+
+
+def parameter(wanted: bool, *shape: int) -> nn.Parameter | None:
+    return nn.Parameter(torch.zeros(shape)) if wanted else None
+
+
+def both_ends(channels: Channels) -> tuple[int, int]:
+    return (channels, channels) if isinstance(channels, int) else channels
+
+
+class Layer(nn.Module):
+    """Checks the options that PyG's layers have in common, and a call's graph and features."""
+
+    def __init__(self, aggr: object = "add", **options: object) -> None:
+        super().__init__()
+        self._who = who = type(self).__name__
+        if not isinstance(aggr, str) or aggr not in REDUCERS:
+            raise ValueError(
+                f"{who}: aggr={aggr!r} is not supported; it must be one of {', '.join(REDUCERS)}"
+            )
+        for name, value in options.items():
+            if name not in _DEFAULTS:
+                raise TypeError(f"{who}: there is no option {name!r}")
+            if value not in _DEFAULTS[name]:
+                raise ValueError(f"{who}: {name}={value!r} is not supported")
+        self.aggr, self._reduce = aggr, REDUCERS[aggr]
+
+    def reset_parameters(self) -> None:
+        """Draw every parameter anew."""
+        for child in self.children():
+            _reset(child)
+        for weight in self.parameters(recurse=False):
+            nn.init.zeros_(weight) if weight.ndim < 2 else glorot(weight)
+
+    def _inputs(
+        self, x: Features, edge_index: Adjacency, size: Size = None
+    ) -> tuple[Edges, Tensor, Any]:
+        """The edges, and the features of the sources and of the destinations, which may be None."""
+        x_src, x_dst = x if isinstance(x, tuple | list) else (x, x)
+        if not isinstance(x_src, Tensor):
+            raise TypeError(
+                f"{self._who}: x must be a tensor or a pair of them, got {type(x_src).__name__}"
+            )
+        if x_src.ndim != 2 and x_src.is_floating_point():
+            raise ValueError(
+                f"{self._who}: x must have shape (nodes, channels), got {tuple(x_src.shape)}"
+            )
+        edges = self._edges(
+            edge_index, x_src.size(0), (x_src if x_dst is None else x_dst).size(0), size
+        )
+        if isinstance(x, Tensor) and edges.num_dst < edges.num_src:
+            x_dst = x[: edges.num_dst]
+        for rows, count, end in (
+            (x_src, edges.num_src, "sources"),
+            (x_dst, edges.num_dst, "destinations"),
+        ):
+            if rows is not None and rows.size(0) != count:
+                raise ValueError(
+                    f"{self._who}: x must have a row for each of {count} {end}, got {rows.size(0)}"
+                )
+        return edges, x_src, x_dst
+
+    def _edges(self, edge_index: Adjacency, num_src: int, num_dst: int, size: Size) -> Edges:
+        if isinstance(edge_index, Graph | Block):
+            return edges_of(
+                self._who, edge_index.graph if isinstance(edge_index, Block) else edge_index
+            )
+        if not isinstance(edge_index, Tensor) or edge_index.layout != torch.strided:
+            raise TypeError(
+                f"{self._who}: edge_index must be a dense tensor, a Graph or a Block; "
+                "Graph.from_torch_sparse converts a sparse matrix"
+            )
+        if edge_index.ndim != 2 or edge_index.size(0) != 2:
+            raise ValueError(
+                f"{self._who}: edge_index must have shape (2, edges), got {tuple(edge_index.shape)}"
+            )
+        if size is not None:
+            num_src, num_dst = (
+                num_src if size[0] is None else size[0],
+                num_dst if size[1] is None else size[1],
+            )
+        return edges_from(edge_index, num_src, num_dst)
+
+    def _per_edge(self, name: str, values: Tensor, edges: Edges) -> Tensor:
+        if not isinstance(values, Tensor):
+            raise TypeError(f"{self._who}: {name} must be a tensor, got {type(values).__name__}")
+        if values.ndim == 0 or values.size(0) != edges.num_edges:
+            raise ValueError(
+                f"{self._who}: {name} must have a row for each of {edges.num_edges} edges, got "
+                f"shape {tuple(values.shape)}"
+            )
+        return values
+
+
+def _reset(module: Any) -> None:
+    if hasattr(module, "reset_parameters"):
+        module.reset_parameters()
+    else:
+        for child in module.children():
+            _reset(child)
