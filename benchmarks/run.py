@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="SVG", help="also draw the ratios")
     args = parser.parse_args()
 
-    warnings.filterwarnings("ignore", "Sparse CSR tensor support")
+    warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
     torch.set_num_threads(grt.get_num_threads())
     bandwidth = _bandwidth()
     print(

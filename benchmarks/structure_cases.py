@@ -53,8 +53,22 @@ def sampling(load: Workload) -> Iterator[Case]:
 def transpose(load: Workload) -> Iterator[Case]:
     """A graph keeps its transpose, so each call gets a new one. Edge ids stand for the data."""
     matrix = load.matrix(np.arange(load.edges, dtype=np.int32))
-    peers = [Peer("SciPy", lambda: Local(lambda: matrix.tocsc().data), 2)]
-    yield Case("transpose", load.name, Fresh(load.graph, lambda g: g.sort_edges("src")[1]), peers)
+    peer, group = (
+        Peer("SciPy", lambda: Local(lambda: matrix.tocsc().data), 2),
+        grt.get_func("testing.build_csr"),
+    )
+    yield Case(
+        "transpose, as kernels need it",
+        load.name,
+        Fresh(load.graph, lambda g: group(g.reverse())),
+        [peer],
+    )
+    yield Case(
+        "transpose, as a sorted graph",
+        load.name,
+        Fresh(load.graph, lambda g: g.sort_edges("src")[1]),
+        [peer],
+    )
 
 
 def merge(load: Workload) -> Iterator[Case]:

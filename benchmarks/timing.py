@@ -15,7 +15,7 @@ from inputs import sample
 
 ROUNDS = 9
 LEAST_ROUNDS = 3
-SECONDS_PER_CONTENDER = 3.0  # A slower one drops out after LEAST_ROUNDS.
+SECONDS_PER_CONTENDER = 3.0  # A slower one drops out after LEAST_ROUNDS. graphrt stays longer.
 LEAST_BATCH_SECONDS = 0.02
 
 
@@ -69,7 +69,8 @@ class Fresh:
         self.make, self.call = make, call
 
     def result(self) -> np.ndarray | None:
-        return sample(np.asarray(self.call(self.make())))
+        value = self.call(self.make())
+        return None if value is None else sample(np.asarray(value))
 
     def seconds(self, calls: int) -> float:
         return statistics.mean(
@@ -135,7 +136,8 @@ def compare(case: Case) -> Iterator[Row]:
     calls = dict.fromkeys(running, 1)
     for turn in range(ROUNDS):
         for name, contender in running.items():
-            if turn >= LEAST_ROUNDS and name and sum(times[name]) > SECONDS_PER_CONTENDER:
+            allowed = SECONDS_PER_CONTENDER * (1 if name else 4)
+            if turn >= LEAST_ROUNDS and sum(times[name]) > allowed:
                 continue
             seconds = contender.seconds(calls[name])
             while turn == 0 and seconds * calls[name] < LEAST_BATCH_SECONDS:

@@ -72,39 +72,49 @@ kernel::AttentionSetup Setup(const Checker& check, Features& features, const Adj
   return {score, std::move(in), options.negative_slope, scale, options.dropout, options.seed};
 }
 
-// Sums a * b along `axis`, 0 or 2, of (nodes, heads, width), in the dtype of accumulation.
-NDArray SumOfProducts(const NDArray& a, const NDArray& b, int axis) {
+// The sum of a * b over the nodes, in the dtype of accumulation.
+NDArray SumOverNodes(const NDArray& a, const NDArray& b) {
   const NDArray products = Binary(BinaryOp::kMul, AsDType(a, AccumulatorOf(a.dtype())), b);
-  const int64_t nodes = a.shape(0);
-  if (axis == 0) {
-    const NDArray ends = NewZeros(a, {2}, kInt64);
-    Fill(Select(ends, 0, 1), nodes);
-    const NDArray sum = NewEmpty(products, ToShape(RowShape(a)));
-    if (sum.size() > 0) {
-      Launch(a.device(), kernel::Spmm{Csr{.num_edges = nodes, .offsets = ends},
-                                      {},
-                                      products,
-                                      MessageOp::kCopy,
-                                      Reducer::kSum,
-                                      Broadcast::Flat(sum.size()),
-                                      Reshape(sum, {1, -1}),
-                                      {}});
-    }
-    return sum;
+  const NDArray ends = NewZeros(a, {2}, kInt64);
+  Fill(Select(ends, 0, 1), a.shape(0));
+  const NDArray sum = NewEmpty(products, ToShape(RowShape(a)));
+  if (sum.size() > 0) {
+    Launch(a.device(), kernel::Spmm{Csr{.num_edges = a.shape(0), .offsets = ends},
+                                    {},
+                                    products,
+                                    MessageOp::kCopy,
+                                    Reducer::kSum,
+                                    Broadcast::Flat(sum.size()),
+                                    Reshape(sum, {1, -1}),
+                                    {}});
   }
-  const NDArray sum = NewZeros(products, {nodes, a.shape(1)});
-  if (products.size() > 0)
-    Launch(a.device(), kernel::SumAxis{sum, Reshape(products, {-1, a.shape(2), 1})});
   return sum;
+}
+
+// a . b for each node and head, in the dtype of accumulation. The nodes pose as edges.
+NDArray DotByHead(const NDArray& a, const NDArray& b) {
+  const NDArray ends = NewZeros(a, {a.shape(0)}, kInt32);
+  const DType wide = AccumulatorOf(a.dtype());
+  return Sddmm({{ends, ends}, 1, 1},
+               {AsDType(a, wide), Target::kEdge, AsDType(b, wide), Target::kEdge, MessageOp::kDot});
+}
+
+// Under kGat, a destination's gradient is the sum of its scores'. If the source side writes those
+// out, the destination side need not gather the values again. That is done where they take no more
+// memory than twice the values, or are wanted anyway as the bias's.
+bool KeepsScoreGradients(const Adjacency& edges, Score score, const AttentionArrays& in) {
+  const DType dtype = in.values.dtype();
+  return score == Score::kGat && edges.device().is_host() && dtype == AccumulatorOf(dtype) &&
+         (in.bias || edges.count(Target::kEdge) / 2 <= in.values.shape(0) * in.values.shape(2));
 }
 
 // The kernel leaves G, the sum of each score's gradient times the activation's slope. Since
 // leaky_relu(z) is z times that slope, G also gives the gradient of attn without another pass.
 void FinishGatV2(const AttentionArrays& in, AttentionArrays& grads) {
   const DType dtype = in.src.dtype();
-  grads.attn = AsDType(Binary(BinaryOp::kAdd, SumOfProducts(grads.src, in.src, 0),
-                              SumOfProducts(grads.dst, in.dst, 0)),
-                       dtype);
+  grads.attn = AsDType(
+      Binary(BinaryOp::kAdd, SumOverNodes(grads.src, in.src), SumOverNodes(grads.dst, in.dst)),
+      dtype);
   grads.dst = AsDType(Binary(BinaryOp::kMul, grads.dst, in.attn), dtype);
   grads.src = AsDType(
       Binary(BinaryOp::kAdd, Binary(BinaryOp::kMul, grads.src, in.attn), grads.values), dtype);
@@ -139,7 +149,7 @@ AttentionArrays AttentionBackward(const Adjacency& edges, Score score,
   const AttentionArrays& in = setup.inputs;
   const Shape shape = WithRows(edges.count(Target::kDst), RowShape(in.values));
   const NDArray upstream = features.Shaped("grad", grad, shape);
-  const NDArray mean = SumOfProducts(upstream, features.Shaped("out", forward.out, shape), 2);
+  const NDArray mean = DotByHead(upstream, features.Shaped("out", forward.out, shape));
   Features wide(check, "the graph", edges.device());
   wide.Shaped("the sums", mean, ToShape(mean.shape()));
   const NDArray stats = Contiguous(wide.Shaped("stats", forward.stats, {shape[0], 2, shape[1]}));
@@ -149,13 +159,21 @@ AttentionArrays AttentionBackward(const Adjacency& edges, Score score,
                         .dst = for_score.Empty(ToShape(in.dst.shape())),
                         .values = features.Empty(ToShape(in.values.shape())),
                         .bias = in.bias ? features.Empty(ToShape(in.bias.shape())) : NDArray()};
-  for (const Target side : {Target::kDst, Target::kSrc}) {
-    if (edges.count(side) == 0 || shape[1] == 0) continue;
-    const bool on_src = side == Target::kSrc;
-    Launch(edges.device(), kernel::AttentionBackward{edges.GroupedBy(side), side, setup, upstream,
-                                                     stats, mean, on_src ? grads.src : grads.dst,
-                                                     on_src ? grads.values : NDArray(),
-                                                     on_src ? NDArray() : grads.bias});
+  const auto visit = [&](Target side, const NDArray& for_values, const NDArray& for_edges) {
+    if (edges.count(side) == 0 || shape[1] == 0) return;
+    Launch(edges.device(),
+           kernel::AttentionBackward{edges.GroupedBy(side), side, setup, upstream, stats, mean,
+                                     side == Target::kSrc ? grads.src : grads.dst, for_values,
+                                     for_edges});
+  };
+  if (KeepsScoreGradients(edges, score, in)) {
+    const NDArray scores =
+        in.bias ? grads.bias : features.Empty({edges.count(Target::kEdge), shape[1]});
+    visit(Target::kSrc, grads.values, scores);
+    Spmm(edges, {.w = scores, .out = grads.dst});
+  } else {
+    visit(Target::kDst, {}, grads.bias);
+    visit(Target::kSrc, grads.values, {});
   }
   if (score == Score::kGatV2) FinishGatV2(in, grads);
   return grads;

@@ -105,7 +105,7 @@ struct AttentionBackward {
   // accumulation, and is still to be multiplied by attn.
   const NDArray& grad_score;
   const NDArray& grad_values;  // Only on the source side.
-  const NDArray& grad_bias;    // Only on the destination side, and may be null.
+  const NDArray& grad_bias;    // Each score's gradient. It may be null.
 };
 
 // The gradients of Spmm under max or min, at the full width of the broadcast and in the dtype of

@@ -152,9 +152,25 @@ def test_on_a_bipartite_graph_with_two_widths(name):
         assert_same((ours, theirs), outs, x[:1])
 
 
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv", "GATConv"])
+def test_large_results_take_graphrts_memory_and_stay_the_same(name, monkeypatch):
+    monkeypatch.setattr(nn._dense, "_LEAST_ELEMENTS", 0)
+    num_dst, x = 30 if name == "GCNConv" else 12, features(30)
+    (ours, theirs), index = (
+        twins(name, {"heads": 2} if name == "GATConv" else {}),
+        random_index(30, num_dst),
+    )
+    g = grt.Graph(*index, (30, num_dst))
+    assert_same(
+        (ours, theirs), (ours(x, g), theirs(x if num_dst == 30 else (x, x[:num_dst]), index)), [x]
+    )
+    assert torch.autograd.gradgradcheck(lambda x: ours(x, g), x, fast_mode=True)
+
+
+@pytest.mark.parametrize("width", [6, 3])
 @pytest.mark.parametrize("options", OPTIONS["GCNConv"], ids=str)
-def test_gcn_with_edge_weights(options):
-    (ours, theirs), index, x = twins("GCNConv", options), random_index(), features(30)
+def test_gcn_with_edge_weights(options, width):
+    (ours, theirs), index, x = twins("GCNConv", options, width), random_index(), features(30, width)
     w = (torch.rand(index.size(1), dtype=torch.float64) + 0.1).requires_grad_()
     if options.get("add_self_loops") is False:  # PyG's gradient is NaN beside a node of degree 0.
         w = w.detach()

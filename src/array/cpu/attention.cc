@@ -45,8 +45,8 @@ class Scorer {
         fetch_(Pairwise::Copy(setup.inputs.src.dtype(), heads_)),
         bias_(setup.inputs.bias ? PlanOf(csr).most_edges : 0, heads_) {}
 
-  SpanEdges EdgesOf(const Span& span, Target side) const {
-    const bool needs_ids = setup_.inputs.bias || dropout_.active();
+  SpanEdges EdgesOf(const Span& span, Target side, bool with_ids = false) const {
+    const bool needs_ids = with_ids || setup_.inputs.bias || dropout_.active();
     return {span, side, ids_.Rows(span), ids_.Columns(span),
             needs_ids ? ids_.Edges(span) : nullptr};
   }
@@ -178,7 +178,7 @@ class BackwardWorker {
         row_sums_(PlanOf(args.csr).most_rows, heads_) {}
 
   void Visit(const Span& span) const {
-    const SpanEdges at = scorer_.EdgesOf(span, args_.side);
+    const SpanEdges at = scorer_.EdgesOf(span, args_.side, static_cast<bool>(args_.grad_bias));
     const int64_t size = at.count() * heads_;
     A* weights = buffers_.data();
     A* slopes = weights + most_;

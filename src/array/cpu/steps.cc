@@ -40,8 +40,9 @@ Pairwise Pairwise::Combine(DType dtype, MessageOp op, const Broadcast& broadcast
 
 Pairwise Pairwise::Dot(DType dtype, const Broadcast& broadcast, int64_t depth, const NDArray& attn,
                        double slope) {
-  const auto kernel = DispatchIsa(
-      [&](auto isa) { return simd::SelectDot<isa()>(dtype, static_cast<bool>(attn), depth); });
+  const auto kernel = DispatchIsa([&](auto isa) {
+    return simd::SelectDot<isa()>(dtype, static_cast<bool>(attn), depth, broadcast.width);
+  });
   Pairwise dot(kernel, Starts(broadcast, false), depth);
   dot.attn_ = Data<void>(attn);
   dot.slope_ = slope;

@@ -1,7 +1,8 @@
 // Direction-optimising breadth-first search (Beamer, Asanovic and Patterson, 2012).
 //
-// A small level follows its outgoing edges. A large one is not followed at all: each node not yet
-// reached looks through its incoming edges, and stops at the first from a node that is.
+// A small level follows its outgoing edges through a queue, and a middling one marks their ends in
+// a bitmap. A large one is not followed at all: each node not yet reached looks through its
+// incoming edges, and stops at the first from a node that is.
 #include "graph/algorithms/bfs.h"
 
 #include <bit>
@@ -36,7 +37,11 @@ class Search {
       const bool look_back = kShare * edges > unexplored + out_.nodes;
       if (!look_back && frontier_.empty())
         fresh_.ForEach(0, std::ssize(fresh_.words), [&](int32_t node) { frontier_.Push(node); });
-      edges = look_back ? LookBack() : Follow(edges);
+      if (look_back) {
+        edges = LookBack();
+      } else {
+        edges = kShare * edges > out_.nodes ? Mark(edges) : Follow(edges);
+      }
     }
     return std::move(seen_);
   }
@@ -68,13 +73,38 @@ class Search {
     return out_.Degree(node);
   }
 
+  // Each thread has a bitmap of its own, so an edge costs no test and no atomic write.
+  int64_t Mark(int64_t edges) {
+    const std::span<const int32_t> level = frontier_.level();
+    const int64_t size = std::ssize(level);
+    const int64_t tasks = std::min(size, edges / 8192 + 1);
+    std::vector<Bitmap> marks(WorkersFor(edges), Bitmap(out_.nodes));
+    ParallelFor(tasks, static_cast<int>(marks.size()), [&](int64_t task, int worker) {
+      uint64_t* __restrict words = marks[worker].words.data();
+      for (int64_t i = task * size / tasks, end = (task + 1) * size / tasks; i < end; ++i) {
+        out_.Prefetch(level.data(), i, size);
+        for (const uint32_t next : out_[level[i]]) words[next / 64] |= uint64_t{1} << next % 64;
+      }
+    });
+    return Advance([&](int64_t word) {
+      uint64_t marked = 0;
+      for (const Bitmap& own : marks) marked |= own.words[word];
+      return marked & ~seen_.words[word];
+    });
+  }
+
   int64_t LookBack() {
+    return Advance([&, in = Incoming(graph_)](int64_t word) { return LookBackFrom(in, word); });
+  }
+
+  // Makes the next level from reached(word), which gives the bits of its nodes.
+  template <class Reached>
+  int64_t Advance(const Reached& reached) {
     frontier_.Skip();
-    const Rows in = Incoming(graph_);
     std::atomic<int64_t> edges = 0;
     ParallelRanges(std::ssize(fresh_.words), 64 * 8, [&](int64_t begin, int64_t end) {
       int64_t own = 0;
-      for (int64_t word = begin; word < end; ++word) fresh_.words[word] = LookBackFrom(in, word);
+      for (int64_t word = begin; word < end; ++word) fresh_.words[word] = reached(word);
       fresh_.ForEach(begin, end, [&](int32_t node) { own += Arrive(node); });
       edges += own;
     });
@@ -114,7 +144,7 @@ class Search {
   Rows out_;
   int64_t* hops_;
   Bitmap seen_;
-  Bitmap fresh_;  // The level that LookBack found.
+  Bitmap fresh_;  // The level that Advance made.
   Frontier frontier_;
   int64_t depth_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <list>
 #include <memory>
@@ -29,7 +30,10 @@ const uint64_t kUsableMemory = UsableMemory();
 
 // Enough for the results of a few layers, and a small share of the machine.
 const uint64_t kCacheBytes = kUsableMemory / 16;
-constexpr size_t kCacheBlocks = 16;
+constexpr size_t kCacheBlocks = 64;
+
+// A training step asks for a few sizes in turn. If each miss emptied the cache, each would miss.
+const uint64_t kKeptBytes = std::min<uint64_t>(kCacheBytes / 4, 256 << 20);
 
 struct Mapping {
   Mapping(void* start, uint64_t size) : data(start), bytes(size) {}
@@ -67,7 +71,7 @@ void FreeMapped(void* context) {
 }
 
 // Moves a block that fits into `taken`. If there is none, unmaps as many bytes as the caller is
-// about to map, so that the cache does not raise graphrt's peak.
+// about to map, so that the cache raises graphrt's peak by kKeptBytes at most.
 void TakeCached(uint64_t bytes, Blocks& taken) {
   Blocks victims;
   const Locked<Cache> cache;
@@ -78,7 +82,7 @@ void TakeCached(uint64_t bytes, Blocks& taken) {
       return;
     }
   }
-  const uint64_t target = cache->bytes - std::min(cache->bytes, bytes);
+  const uint64_t target = std::max(cache->bytes - std::min(cache->bytes, bytes), kKeptBytes);
   while (cache->bytes > target) cache->MoveTo(victims, cache->blocks.begin());
 }
 
@@ -109,7 +113,9 @@ Allocation TryAllocate(uint64_t bytes, uint64_t alignment) {
     const uint64_t head = -reinterpret_cast<uintptr_t>(block) % alignment;
     return {static_cast<char*>(block) + head, block, std::free};
   }
-  const uint64_t rounded = (bytes + kHugePage - 1) / kHugePage * kHugePage;
+  // Sizes that differ a little, as minibatches do, round to the same. Untouched pages cost nothing.
+  const uint64_t step = std::clamp(std::bit_floor(bytes) / 8, kHugePage, 16 * kHugePage);
+  const uint64_t rounded = (bytes + step - 1) / step * step;
   auto held = std::make_unique<Blocks>();
   TakeCached(rounded, *held);
   if (held->empty()) {

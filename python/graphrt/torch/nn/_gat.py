@@ -11,6 +11,7 @@ from graphrt.torch._edges import Edges
 from graphrt.torch._message import sddmm
 from graphrt.torch._segments import scatter
 from graphrt.torch._softmax import edge_softmax
+from graphrt.torch.nn._dense import affine, glorot, is_plain, linear, shift
 from graphrt.torch.nn._heads import AttentionLayer
 from graphrt.torch.nn._layer import (
     REDUCERS,
@@ -19,8 +20,6 @@ from graphrt.torch.nn._layer import (
     Features,
     Size,
     both_ends,
-    glorot,
-    linear,
     parameter,
 )
 
@@ -78,8 +77,7 @@ class _GraphAttention(AttentionLayer):
         out = self._join(out)
         if self.res is not None and x_dst is not None:
             out = out + self.res(x_dst)
-        if self.bias is not None:
-            out = out + self.bias
+        out = shift(out, self.bias)
         return out if alpha is None else (out, (edges.index.clone(), alpha))
 
 
@@ -129,16 +127,21 @@ class GATConv(_GraphAttention):
         assert lin_dst is not None
         h = lin_src(x_src)
         if isinstance(x, Tensor) and self.lin is not None:
-            a_src, a_dst = self._scores(h, self.att_src, self.att_dst).chunk(2, 1)
+            both = self._by_head(self.att_src, self.att_dst)
+            # From the narrower of the two. On a first layer, `x` also needs no gradient.
+            from_x = is_plain(self.lin) and x.size(1) <= h.size(1)
+            a_src, a_dst = (affine(x, both @ self.lin.weight) if from_x else affine(h, both)).chunk(
+                2, 1
+            )
             a_dst = a_dst[: edges.num_dst]
         else:
-            a_src = self._scores(h, self.att_src)
+            a_src = affine(h, self._by_head(self.att_src))
             a_dst = (
                 a_src.new_zeros(edges.num_dst, self.heads)
                 if x_dst is None
-                else self._scores(lin_dst(x_dst), self.att_dst)
+                else affine(lin_dst(x_dst), self._by_head(self.att_dst))
             )
-        bias = None if on_edges is None else self._scores(on_edges, self.att_edge)
+        bias = None if on_edges is None else affine(on_edges, self._by_head(self.att_edge))
         if not return_attention_weights and self._reduce == "sum":
             out = gat_attention(
                 edges,
@@ -155,10 +158,10 @@ class GATConv(_GraphAttention):
         out, alpha = self._weigh(edges, self._split(h), edge_softmax(edges, scores))
         return self._finish(out, x_dst, edges, alpha if return_attention_weights else None)
 
-    def _scores(self, rows: Tensor, *vectors: Any) -> Tensor:
-        """Each head's dot product with each vector, with no temporary as large as `rows`."""
-        own_head = torch.eye(self.heads, dtype=vectors[0].dtype, device=rows.device).unsqueeze(-1)
-        return functional.linear(rows, torch.cat([(own_head * one).flatten(1) for one in vectors]))
+    def _by_head(self, *vectors: Any) -> Tensor:
+        """A matrix that takes each head's dot product with each vector."""
+        own_head = torch.eye(self.heads, dtype=vectors[0].dtype, device=vectors[0].device)
+        return torch.cat([(own_head.unsqueeze(-1) * one).flatten(1) for one in vectors])
 
 
 class GATv2Conv(_GraphAttention):

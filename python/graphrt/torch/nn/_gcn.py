@@ -7,7 +7,8 @@ from torch import Tensor
 
 from graphrt.torch._edges import Edges
 from graphrt.torch._message import sddmm, spmm
-from graphrt.torch.nn._layer import Adjacency, Layer, linear, parameter
+from graphrt.torch.nn._dense import affine, is_plain, linear
+from graphrt.torch.nn._layer import Adjacency, Layer, parameter
 
 
 class GCNConv(Layer):
@@ -54,16 +55,27 @@ class GCNConv(Layer):
             )
         if edge_weight is not None:
             edge_weight = self._per_edge("edge_weight", edge_weight, edges).view(edges.num_edges)
-        h = self.lin(x)
         if self.normalize:
-            edges, edge_weight = self._cache or self._normalized(edges, edge_weight, h)
+            edges, edge_weight = self._cache or self._normalized(edges, edge_weight, x)
             self._cache = (edges, edge_weight) if self.cached else None
-        w = None if edge_weight is None else edge_weight.to(h.dtype)
-        out: Tensor = spmm(edges, h, w, reduce=self._reduce)
+
+        def propagate(h: Tensor) -> Tensor:
+            w = None if edge_weight is None else edge_weight.to(h.dtype)
+            out: Tensor = spmm(edges, h, w, reduce=self._reduce)
+            return out
+
+        # A sum commutes with the linear map, so the narrower rows travel. On a tie it is `x`, which
+        # in a first layer needs no gradient.
+        commutes = (
+            self._reduce in ("sum", "mean") and is_plain(self.lin) and x.layout == torch.strided
+        )
+        if commutes and x.size(1) <= self.out_channels:
+            return affine(propagate(x), self.lin.weight, self.bias)
+        out = propagate(self.lin(x))
         return out if self.bias is None else out.add_(self.bias)
 
-    def _normalized(self, edges: Edges, w: Tensor | None, h: Tensor) -> tuple[Edges, Tensor]:
-        dtype = torch.promote_types(h.dtype, torch.float32)
+    def _normalized(self, edges: Edges, w: Tensor | None, x: Tensor) -> tuple[Edges, Tensor]:
+        dtype = torch.promote_types(x.dtype, torch.float32)
         if self.add_self_loops:
             if w is not None:
                 w = torch.cat([w, w.new_full((1,), 1 + self.improved)]).index_select(
@@ -71,7 +83,9 @@ class GCNConv(Layer):
                 )
             edges = edges.looped
         degrees = spmm(
-            edges, h.new_ones(edges.num_src, dtype=dtype), None if w is None else w.to(dtype)
+            edges,
+            torch.ones(edges.num_src, dtype=dtype, device=x.device),
+            None if w is None else w.to(dtype),
         )
         scale = degrees.masked_fill(degrees == 0, torch.inf).rsqrt()
         both = sddmm(edges, scale, scale, op="mul")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, TypeAlias
 
 import torch
@@ -12,6 +11,7 @@ from graphrt._graph import Graph
 from graphrt._message import Reducer
 from graphrt._sampling import Block
 from graphrt.torch._edges import Edges, edges_from, edges_of
+from graphrt.torch.nn._dense import glorot, leading
 
 Adjacency: TypeAlias = Tensor | Graph | Block
 Features: TypeAlias = Tensor | tuple[Tensor, Tensor | None]
@@ -33,32 +33,6 @@ _DEFAULTS: dict[str, tuple[object, ...]] = {
     "decomposed_layers": (1,),
     "aggr_kwargs": (None, {}),
 }
-
-
-def glorot(*weights: Tensor | None) -> None:
-    """Draw uniformly, with a variance that suits the last two axes."""
-    for weight in weights:
-        if weight is not None and weight.numel():
-            bound = math.sqrt(6 / (weight.size(-2) + weight.size(-1)))
-            nn.init.uniform_(weight, -bound, bound)
-
-
-class _GlorotLinear(nn.Linear):
-    def reset_parameters(self) -> None:
-        if self.in_features > 0:
-            nn.Linear.reset_parameters(self)
-            glorot(self.weight)
-
-
-class _LazyGlorotLinear(nn.LazyLinear, _GlorotLinear):
-    cls_to_become = _GlorotLinear
-
-
-def linear(inputs: int, outputs: int, bias: bool, *, use_glorot: bool = False) -> nn.Linear:
-    """With -1 inputs, it takes their number from its first call."""
-    if inputs < 0:
-        return (_LazyGlorotLinear if use_glorot else nn.LazyLinear)(outputs, bias)
-    return (_GlorotLinear if use_glorot else nn.Linear)(inputs, outputs, bias)
 
 
 def parameter(wanted: bool, *shape: int) -> nn.Parameter | None:
@@ -110,7 +84,7 @@ class Layer(nn.Module):
             edge_index, x_src.size(0), (x_src if x_dst is None else x_dst).size(0), size
         )
         if isinstance(x, Tensor) and edges.num_dst < edges.num_src:
-            x_dst = x[: edges.num_dst]
+            x_dst = leading(x, edges.num_dst)
         for rows, count, end in (
             (x_src, edges.num_src, "sources"),
             (x_dst, edges.num_dst, "destinations"),

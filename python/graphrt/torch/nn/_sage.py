@@ -2,11 +2,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from graphrt.torch._message import spmm
-from graphrt.torch.nn._layer import Adjacency, Channels, Features, Layer, Size, both_ends, linear
+from graphrt.torch.nn._dense import affine, is_plain, linear
+from graphrt.torch.nn._layer import Adjacency, Channels, Features, Layer, Size, both_ends
 
 
 class SAGEConv(Layer):
@@ -39,14 +40,13 @@ class SAGEConv(Layer):
         if self.lin is not None:
             x_src = self.lin(x_src).relu()
         # A sum commutes with a plain linear map, so on a whole graph the narrower rows travel.
-        narrows = type(self.lin_l) is nn.Linear and self.out_channels < x_src.size(1)
+        narrows = is_plain(self.lin_l) and self.out_channels < x_src.size(1)
         if narrows and self._reduce in ("sum", "mean") and edges.num_src == edges.num_dst:
-            out: Tensor = spmm(
-                edges, functional.linear(x_src, self.lin_l.weight), reduce=self._reduce
-            )
+            out: Tensor = spmm(edges, affine(x_src, self.lin_l.weight), reduce=self._reduce)
             out = out if self.lin_l.bias is None else out.add_(self.lin_l.bias)
         else:
             out = self.lin_l(spmm(edges, x_src, reduce=self._reduce))
         if self.lin_r is not None and x_dst is not None:
-            out = out + self.lin_r(x_dst)
+            root = self.lin_r(x_dst)
+            out = root.add_(out) if is_plain(self.lin_r) and root.dtype == out.dtype else out + root
         return functional.normalize(out, dim=-1) if self.normalize else out

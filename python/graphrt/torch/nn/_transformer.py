@@ -9,8 +9,9 @@ from torch.nn import functional
 from graphrt.torch._attention import dot_attention
 from graphrt.torch._message import sddmm, spmm, spread
 from graphrt.torch._softmax import edge_softmax
+from graphrt.torch.nn._dense import linear
 from graphrt.torch.nn._heads import AttentionLayer
-from graphrt.torch.nn._layer import Adjacency, Channels, Features, both_ends, linear
+from graphrt.torch.nn._layer import Adjacency, Channels, Features, both_ends
 
 
 class TransformerConv(AttentionLayer):

@@ -45,6 +45,11 @@ GRT_INLINE void PrefetchRow(const Rows& rows, int64_t edge) {
   Prefetch(rows.base + rows.index[edge] * rows.stride, rows.prefetch);
 }
 
+template <class T>
+GRT_INLINE const T* RowOf(const Rows& rows, int64_t edge) {
+  return reinterpret_cast<const T*>(rows.base + rows.index[edge] * rows.stride);
+}
+
 template <class T, int kL, bool kActivated>
 void Dot(const PairJob& given) {
   using A = Acc<T>;
@@ -62,10 +67,8 @@ void Dot(const PairJob& given) {
     const int64_t later = Min(edge + ahead, job.readable - 1);
     PrefetchRow(job.lhs, later);
     PrefetchRow(job.rhs, later);
-    const auto* lhs_row =
-        reinterpret_cast<const T*>(job.lhs.base + job.lhs.index[edge] * job.lhs.stride);
-    const auto* rhs_row =
-        reinterpret_cast<const T*>(job.rhs.base + job.rhs.index[edge] * job.rhs.stride);
+    const T* lhs_row = RowOf<T>(job.lhs, edge);
+    const T* rhs_row = RowOf<T>(job.rhs, edge);
     for (int64_t run = 0; run < job.runs; ++run) {
       const T* lhs = lhs_row + job.lhs_start[run];
       const T* rhs = rhs_row + job.rhs_start[run];
@@ -99,15 +102,51 @@ void Dot(const PairJob& given) {
   __builtin_memcpy(out, &rest, filled * sizeof(A));
 }
 
+// For runs that come in fours and fill whole vectors, as heads do. Their sums stay in registers.
+template <class T, int kL>
+void DotOfHeads(const PairJob& given) {
+  using A = Acc<T>;
+  using V = Vec<A, kL>;
+  const PairJob job = given;
+  const int64_t ahead = job.lhs.prefetch + job.rhs.prefetch > 256 ? 10 : 24;
+  auto* out = static_cast<A*>(job.out);
+  for (int64_t edge = 0; edge < job.count; ++edge) {
+    const int64_t later = Min(edge + ahead, job.readable - 1);
+    PrefetchRow(job.lhs, later);
+    PrefetchRow(job.rhs, later);
+    const T* lhs = RowOf<T>(job.lhs, edge);
+    const T* rhs = RowOf<T>(job.rhs, edge);
+    for (int64_t run = 0; run < job.runs; run += 4, out += 4) {
+      V parts[4] = {};
+#pragma GCC unroll 1
+      for (int64_t i = 0; i < job.length; i += kL) {
+        GRT_UNROLL
+        for (int k = 0; k < 4; ++k) {
+          parts[k] = MulAdd(Load<kL>(lhs + job.lhs_start[run + k] + i),
+                            Load<kL>(rhs + job.rhs_start[run + k] + i), parts[k]);
+        }
+      }
+      V sums = SumEach<kL, 4>(parts);
+      GRT_UNROLL
+      for (int lanes = kL; lanes > 4; lanes /= 2)
+        sums = AddNeighbours(sums, sums, std::make_integer_sequence<int, kL>());
+      __builtin_memcpy(out, &sums, 4 * sizeof(A));
+    }
+  }
+}
+
 }  // namespace
 
 template <>
-PairKernel SelectDot<kIsa>(DType dtype, bool activated, int64_t length) {
+PairKernel SelectDot<kIsa>(DType dtype, bool activated, int64_t length, int64_t runs) {
   PairKernel kernel = nullptr;
   FloatTypes::ForMatch(dtype, [&]<class T>(Tag<T>) {
     DispatchLanes<Acc<T>>(length, [&](auto lanes) {
       constexpr int kL = decltype(lanes)::value;
       kernel = activated ? Dot<T, kL, true> : Dot<T, kL, false>;
+      if constexpr (kL >= 4) {
+        if (!activated && runs % 4 == 0 && length % kL == 0) kernel = DotOfHeads<T, kL>;
+      }
     });
   });
   return kernel;

@@ -43,7 +43,7 @@ PairKernel SelectCombine(DType dtype, MessageOp op, bool lhs_repeats, bool rhs_r
 
 // out[edge][run] = lhs . rhs; or with `activated`, attn . leaky_relu(lhs + rhs).
 template <Isa>
-PairKernel SelectDot(DType dtype, bool activated, int64_t length);
+PairKernel SelectDot(DType dtype, bool activated, int64_t length, int64_t runs);
 
 // Rounds each row of a buffer into its place.
 using StoreKernel = void (*)(const Rows& to, const void* buffer, int64_t count, int64_t width);
