@@ -139,8 +139,8 @@ def betweenness(
     Parameters
     ----------
     sources
-        Count only the paths from these. By default, from every node, which takes time in proportion
-        to nodes times edges.
+        Count only the paths from these, once for each time that one is listed. By default, from
+        every node, which takes time in proportion to nodes times edges.
     progress
         Called as ``progress(done, total)``, with numbers of sources, many times a second and at the
         end. An exception from it stops the run.

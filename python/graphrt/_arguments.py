@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphrt import _ffi
+from graphrt._exchange import from_dlpack
 from graphrt._types import Array
 
 _arange = _ffi.native("array.arange")
@@ -48,6 +49,18 @@ def as_numbers(who: str, name: str, values: Any) -> Array:
     if not all(isinstance(x, int | float | np.number | np.bool_) for x in array.flat):
         raise TypeError(f"{who}: {name} must hold numbers")
     return array.astype(np.float64)
+
+
+def beside(g: Any, array: Array, given: Any) -> Array:
+    """A list has no device, so the array that stands for it goes to the graph's."""
+    if not isinstance(given, list | tuple | range) or getattr(g, "device", "cpu") == "cpu":
+        return array
+    return from_dlpack(array).to(g.device)
+
+
+def ids_for(g: Any, who: str, name: str, ids: Any) -> Array:
+    """`as_ids`, for a call on a graph."""
+    return beside(g, as_ids(who, name, ids), ids)
 
 
 def as_seed(who: str, seed: int) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from graphrt import _ffi
-from graphrt._arguments import as_ids
+from graphrt._arguments import as_ids, as_numbers
 from graphrt._graph import Graph
 from graphrt._message import Reducer
 from graphrt._types import Array
@@ -67,6 +67,8 @@ def sparse_sum(
     >>> grt.sparse_sum([a, b], [np.array([1.0, 2.0]), np.array([10.0])])[1]
     array([ 2., 11.])
     """
+    if isinstance(weights, list | tuple):
+        weights = [as_numbers("sparse_sum", "weights", part) for part in weights]
     return tuple(_sparse_sum((graphs, weights, reduce)))
 
 
@@ -86,4 +88,7 @@ def sparse_product(
     >>> two_steps.edge_index().tolist(), paths.tolist()
     ([[0], [3]], [2.0])
     """
-    return tuple(_sparse_product((a, b, a_weights, b_weights)))
+    first = as_numbers("sparse_product", "a_weights", a_weights)
+    return tuple(
+        _sparse_product((a, b, first, as_numbers("sparse_product", "b_weights", b_weights)))
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from graphrt import _ffi
-from graphrt._arguments import as_ids
+from graphrt._arguments import ids_for
 from graphrt._ndarray import NDArray
 from graphrt._types import Array, Ids
 
@@ -42,7 +42,7 @@ def to_csc(self: Graph) -> tuple[NDArray, NDArray, NDArray]:
 
 def find_edges(self: Graph, edge_ids: Ids) -> tuple[Array, Array]:
     """Give the sources and the destinations of some edges."""
-    return tuple(_find_edges((self, as_ids("find_edges", "edge_ids", edge_ids))))
+    return tuple(_find_edges((self, ids_for(self, "find_edges", "edge_ids", edge_ids))))
 
 
 def edge_ids(self: Graph, src: Ids, dst: Ids) -> Array:
@@ -53,12 +53,16 @@ def edge_ids(self: Graph, src: Ids, dst: Ids) -> Array:
     >>> grt.Graph([0, 1, 1], [1, 2, 2]).edge_ids([1, 2], [2, 1])
     array([ 1, -1])
     """
-    return _edge_ids((self, as_ids("edge_ids", "src", src), as_ids("edge_ids", "dst", dst)))
+    return _edge_ids(
+        (self, ids_for(self, "edge_ids", "src", src), ids_for(self, "edge_ids", "dst", dst))
+    )
 
 
 def has_edges(self: Graph, src: Ids, dst: Ids) -> Array:
     """Tell, for each pair, whether an edge runs from ``src[i]`` to ``dst[i]``."""
-    return _has_edges((self, as_ids("has_edges", "src", src), as_ids("has_edges", "dst", dst)))
+    return _has_edges(
+        (self, ids_for(self, "has_edges", "src", src), ids_for(self, "has_edges", "dst", dst))
+    )
 
 
 def edges_between(self: Graph, src: Ids, dst: Ids) -> tuple[Array, Array]:
@@ -69,15 +73,15 @@ def edges_between(self: Graph, src: Ids, dst: Ids) -> tuple[Array, Array]:
     >>> grt.Graph([0, 1, 1], [1, 2, 2]).edges_between([1, 2], [2, 1])
     (array([1, 2]), array([0, 2, 2]))
     """
-    ends = as_ids("edges_between", "src", src), as_ids("edges_between", "dst", dst)
+    ends = ids_for(self, "edges_between", "src", src), ids_for(self, "edges_between", "dst", dst)
     return tuple(_edges_between((self, *ends)))
 
 
 def in_edges(self: Graph, nodes: Ids) -> Array:
     """Give the ids of the edges into each of `nodes` in turn, by source and then by id."""
-    return _in_edges((self, as_ids("in_edges", "nodes", nodes)))
+    return _in_edges((self, ids_for(self, "in_edges", "nodes", nodes)))
 
 
 def out_edges(self: Graph, nodes: Ids) -> Array:
     """Give the ids of the edges out of each of `nodes` in turn, by destination and then by id."""
-    return _out_edges((self, as_ids("out_edges", "nodes", nodes)))
+    return _out_edges((self, ids_for(self, "out_edges", "nodes", nodes)))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphrt import _ffi
-from graphrt._arguments import as_ids, as_numbers, as_seed, as_size
+from graphrt._arguments import as_numbers, as_seed, as_size, beside, ids_for
 from graphrt._graph import Graph
 from graphrt._ndarray import NDArray
 from graphrt._types import Array, Ids
@@ -70,8 +70,14 @@ def sample_blocks(
     """
     who = "sample_blocks"
     counts = fanouts.tolist() if hasattr(fanouts, "tolist") else fanouts
-    options = as_numbers(who, "prob", prob), replace, as_ids(who, "exclude", exclude)
-    blocks = _sample_blocks((g, as_ids(who, "seeds", seeds), counts, as_seed(who, seed), *options))
+    options = (
+        beside(g, as_numbers(who, "prob", prob), prob),
+        replace,
+        ids_for(g, who, "exclude", exclude),
+    )
+    blocks = _sample_blocks(
+        (g, ids_for(g, who, "seeds", seeds), counts, as_seed(who, seed), *options)
+    )
     return [Block(*parts) for parts in blocks]
 
 
@@ -92,14 +98,19 @@ def sample_neighbors(
     edges, pass ``g.reverse()``.
     """
     who = "sample_neighbors"
-    options = as_numbers(who, "prob", prob), replace, as_ids(who, "exclude", exclude), hop
-    ids = as_ids(who, "nodes", nodes)
+    options = (
+        beside(g, as_numbers(who, "prob", prob), prob),
+        replace,
+        ids_for(g, who, "exclude", exclude),
+        hop,
+    )
+    ids = ids_for(g, who, "nodes", nodes)
     return tuple(_sample_neighbors((g, ids, as_size(fanout), as_seed(who, seed), *options)))
 
 
 def to_block(g: Graph, dst_nodes: Ids) -> Block:
     """Make a block of the edges into some distinct nodes. Its `edge_ids` are ids in `g`."""
-    return Block(*_to_block((g, as_ids("to_block", "dst_nodes", dst_nodes))))
+    return Block(*_to_block((g, ids_for(g, "to_block", "dst_nodes", dst_nodes))))
 
 
 def random_walk(
@@ -132,14 +143,14 @@ def random_walk(
            [ 1,  2, -1, -1]])
     """
     who = "random_walk"
-    ids, weights = as_ids(who, "starts", starts), as_numbers(who, "prob", prob)
+    ids, weights = ids_for(g, who, "starts", starts), beside(g, as_numbers(who, "prob", prob), prob)
     return _random_walk((g, ids, as_size(length), as_seed(who, seed), p, q, weights, restart))
 
 
 def negative_sample(g: Graph, count: int, *, seed: int) -> tuple[NDArray, NDArray]:
     """Draw ``(src, dst)``: `count` distinct pairs, uniformly, that are neither edges nor loops.
 
-    A bipartite graph has no loops.
+    Where `num_src` and `num_dst` differ, a pair (i, i) is not a loop.
 
     Raises
     ------

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal
 
 from graphrt import _ffi
-from graphrt._arguments import as_ids, as_size
+from graphrt._arguments import as_size, ids_for
 from graphrt._ndarray import NDArray
 from graphrt._types import Array, Ids
 
@@ -79,12 +79,12 @@ def remove_self_loops(self: Graph) -> tuple[Graph, NDArray]:
 
 def remove_edges(self: Graph, edge_ids: Ids) -> tuple[Graph, Array]:
     """Drop some edges, and give ``(graph, edge_ids)``. The others keep their order."""
-    return tuple(_remove_edges((self, as_ids("remove_edges", "edge_ids", edge_ids))))
+    return tuple(_remove_edges((self, ids_for(self, "remove_edges", "edge_ids", edge_ids))))
 
 
 def edge_subgraph(self: Graph, edge_ids: Ids) -> tuple[Graph, Array]:
     """Keep some edges, in the order given, and give ``(graph, edge_ids)``. Every node stays."""
-    return tuple(_edge_subgraph((self, as_ids("edge_subgraph", "edge_ids", edge_ids))))
+    return tuple(_edge_subgraph((self, ids_for(self, "edge_subgraph", "edge_ids", edge_ids))))
 
 
 def submatrix(self: Graph, src: Ids | None = None, dst: Ids | None = None) -> tuple[Graph, Array]:
@@ -99,7 +99,9 @@ def submatrix(self: Graph, src: Ids | None = None, dst: Ids | None = None) -> tu
     (Graph(num_nodes=(3, 1), num_edges=2), array([1, 2]))
     """
     return tuple(
-        _submatrix((self, as_ids("submatrix", "src", src), as_ids("submatrix", "dst", dst)))
+        _submatrix(
+            (self, ids_for(self, "submatrix", "src", src), ids_for(self, "submatrix", "dst", dst))
+        )
     )
 
 
@@ -114,7 +116,7 @@ def subgraph(self: Graph, nodes: Ids) -> tuple[Graph, Array]:
     >>> g.edge_index().tolist(), edge_ids.tolist()
     ([[1], [0]], [1])
     """
-    return tuple(_subgraph((self, as_ids("subgraph", "nodes", nodes))))
+    return tuple(_subgraph((self, ids_for(self, "subgraph", "nodes", nodes))))
 
 
 def k_hop_subgraph(
@@ -122,23 +124,25 @@ def k_hop_subgraph(
 ) -> tuple[Graph, Array, Array]:
     """Take the `subgraph` within `hops` edges of some seeds, and give ``(graph, edge_ids, nodes)``.
 
-    The nodes are the seeds, and then the others by distance and by id. "in" follows edges
-    backwards, to the nodes whose messages reach the seeds.
+    The nodes are the seeds, which must be distinct, and then the others by distance and by id. "in"
+    follows edges backwards, to the nodes whose messages reach the seeds.
     """
-    ids = as_ids("k_hop_subgraph", "seeds", seeds)
+    ids = ids_for(self, "k_hop_subgraph", "seeds", seeds)
     (graph, edge_ids), nodes = _k_hop_subgraph((self, ids, as_size(hops), direction))
     return graph, edge_ids, nodes
 
 
 def relabel(self: Graph, mapping: Ids, num_nodes: int | None = None) -> Graph:
     """Turn node v into ``mapping[v]``, which may merge nodes. Edges keep their ids."""
-    graph: Graph = _relabel((self, as_ids("relabel", "mapping", mapping), as_size(num_nodes)))
+    graph: Graph = _relabel(
+        (self, ids_for(self, "relabel", "mapping", mapping), as_size(num_nodes))
+    )
     return graph
 
 
 def permute(self: Graph, order: Ids) -> Graph:
     """Make node i the old ``order[i]``, to go with ``x[order]``. Edges keep their ids."""
-    graph: Graph = _permute((self, as_ids("permute", "order", order)))
+    graph: Graph = _permute((self, ids_for(self, "permute", "order", order)))
     return graph
 
 

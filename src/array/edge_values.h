@@ -28,7 +28,7 @@ class EdgeValues {
       check.Fail(ErrorKind::kValue, name, " must have one number for each of ",
                  edges.count(Target::kEdge), " edges, got shape ", a.shape());
     }
-    return KindOf(a.dtype()) == Kind::kOther ? Cast(a, kFloat64) : DenseRows(a);
+    return DenseRows(a);
   }
 
   // Throws the value error for an entry that is not IsWeight.
@@ -43,37 +43,34 @@ class EdgeValues {
   explicit EdgeValues(const NDArray& checked)
       : data_(Data<char>(checked)),
         stride_(checked ? RowStrideBytes(checked) : 0),
-        kind_(checked ? KindOf(checked.dtype()) : Kind::kOther) {}
-
-  GRT_INLINE const void* Address(int64_t edge) const { return data_ + edge * stride_; }
+        code_(checked ? checked.dtype().code : 0),
+        bits_(checked ? checked.dtype().bits : 0) {}
 
   GRT_INLINE double operator[](int64_t edge) const {
-    const void* at = Address(edge);
-    if (kind_ == Kind::kFloat) return *static_cast<const float*>(at);
-    if (kind_ == Kind::kDouble) return *static_cast<const double*>(at);
-    if (kind_ == Kind::kByte) return *static_cast<const uint8_t*>(at);
-    if (kind_ == Kind::kInt) return *static_cast<const int32_t*>(at);
-    if (kind_ == Kind::kLong) return static_cast<double>(*static_cast<const int64_t*>(at));
-    if (kind_ == Kind::kHalf) return Widen(*static_cast<const Float16*>(at));
-    return Widen(*static_cast<const BFloat16*>(at));
+    const char* at = data_ + edge * stride_;
+    if (code_ == kDLFloat)
+      return bits_ == 32 ? As<float>(at) : bits_ == 64 ? As<double>(at) : Widen(As<Float16>(at));
+    if (code_ == kDLBfloat) return Widen(As<BFloat16>(at));
+    return code_ == kDLInt ? Integer<int8_t, int16_t, int32_t, int64_t>(at)
+                           : Integer<uint8_t, uint16_t, uint32_t, uint64_t>(at);
   }
 
  private:
-  enum class Kind : uint8_t { kFloat, kDouble, kByte, kInt, kLong, kHalf, kBrain, kOther };
+  template <class T>
+  GRT_INLINE static T As(const void* at) {
+    return *static_cast<const T*>(at);
+  }
 
-  static Kind KindOf(DType dtype) {
-    if (dtype == kFloat32) return Kind::kFloat;
-    if (dtype == kFloat64) return Kind::kDouble;
-    if (dtype == kBool || dtype == kUInt8) return Kind::kByte;
-    if (dtype == kInt32) return Kind::kInt;
-    if (dtype == kInt64) return Kind::kLong;
-    if (dtype == DTypeOf<Float16>()) return Kind::kHalf;
-    return dtype == DTypeOf<BFloat16>() ? Kind::kBrain : Kind::kOther;
+  template <class T8, class T16, class T32, class T64>
+  GRT_INLINE double Integer(const void* at) const {
+    if (bits_ == 64) return static_cast<double>(As<T64>(at));
+    return bits_ == 32 ? As<T32>(at) : bits_ == 16 ? As<T16>(at) : As<T8>(at);
   }
 
   const char* data_;
   int64_t stride_;
-  Kind kind_;
+  uint8_t code_;
+  uint8_t bits_;
 };
 
 }  // namespace graphrt

@@ -147,6 +147,8 @@ struct DrawUniform {
 struct DrawWeighted {
   static constexpr const char* kName = "sample";
 
+  static constexpr double kLeastTotal = 0x1p-900;
+
   // `tree` has room for twice the node's candidates.
   GRT_INLINE void operator()(int64_t i, double* tree) const {
     const Candidates from = hop.Of(i);
@@ -176,6 +178,7 @@ struct DrawWeighted {
     Sum(tree, from.count);
     const Random random = hop.random.For(hop.nodes[i]);
     for (int64_t k = 0; k < slots; ++k) {
+      if (tree[1] < kLeastTotal) Sum(tree, from.count);
       int64_t at = Descend(tree, from.count, random.Fraction(k) * tree[1]);
       out[k] = from[at - from.count];
       if (hop.replace) continue;
@@ -184,13 +187,14 @@ struct DrawWeighted {
     }
   }
 
-  // If the total overflows, the leaves are scaled down, but none to zero.
+  // Scales the leaves, none of them to zero, until the total is finite and has all its precision.
   GRT_INLINE static void Sum(double* tree, int64_t leaves) {
     while (true) {
       for (int64_t at = leaves - 1; at > 0; --at) tree[at] = tree[2 * at] + tree[2 * at + 1];
-      if (tree[1] <= DBL_MAX) return;
+      if (tree[1] >= kLeastTotal && tree[1] <= DBL_MAX) return;
+      const double scale = tree[1] < kLeastTotal ? 0x1p512 : 0x1p-64;
       for (int64_t at = leaves; at < 2 * leaves; ++at)
-        tree[at] = tree[at] > 0 ? tree[at] * 0x1p-64 + DBL_MIN : 0;
+        tree[at] = tree[at] > 0 ? tree[at] * scale + DBL_MIN : 0;
     }
   }
 

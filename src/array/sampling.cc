@@ -96,7 +96,10 @@ Entries NeighborSampler::Draw(const NDArray& nodes, int64_t fanout, Random rando
 
 NDArray Walk(const Checker& check, const Csr& outgoing, const NDArray& starts, int64_t length,
              const WalkRules& rules, Random random) {
-  constexpr int64_t kStepsAtOnce = 1 << 10;  // Keeps Ctrl-C prompt.
+  // These keep Ctrl-C prompt. A biased step may scan a hub's row.
+  const bool biased = rules.p != 1 || rules.q != 1;
+  const int64_t steps_at_once = biased ? 4 : 1024;
+  const int64_t step_cost = biased ? 32 * kMiss : kMiss;
   const Device device = starts.device();
   const int64_t count = starts.size();
   NDArray paths = check.Empty({count, length + 1}, kInt64, device);
@@ -111,15 +114,14 @@ NDArray Walk(const Checker& check, const Csr& outgoing, const NDArray& starts, i
   }
   const int64_t together = device.is_host() ? 32 : 1;
   const double least = std::min({rules.p, 1.0, rules.q});
-  for (int64_t first = 0; first < length; first += kStepsAtOnce) {
-    const int64_t last = std::min(length, first + kStepsAtOnce);
+  for (int64_t first = 0; first < length; first += steps_at_once) {
+    const int64_t last = std::min(length, first + steps_at_once);
     CheckInterrupt();
-    ForEach(
-        device, (count + together - 1) / together,
-        kernel::Walk{Data<int64_t>(paths), count, length + 1, together, first, last,
-                     CsrView(outgoing), Data<double>(sums), rules.restart,
-                     rules.p != 1 || rules.q != 1, least / rules.p, least, least / rules.q, random},
-        kMiss * together * (last - first));
+    ForEach(device, (count + together - 1) / together,
+            kernel::Walk{Data<int64_t>(paths), count, length + 1, together, first, last,
+                         CsrView(outgoing), Data<double>(sums), rules.restart, biased,
+                         least / rules.p, least, least / rules.q, random},
+            step_cost * together * (last - first));
   }
   if (sums) CheckReports(check, Contiguous(Select(paths, 1, length)), rules.prob);
   return paths;
@@ -134,11 +136,15 @@ Entries DrawNonEdges(const Checker& check, const Adjacency& edges, int64_t count
   const kernel::FreePairs is_free{CsrView(edges.GroupedBy(Target::kDst)), num_src,
                                   num_src == edges.count(Target::kDst)};
   const int64_t loops = is_free.square ? num_src : 0;
-  const auto refuse = [&](std::string_view bound, int64_t available) {
-    check.Fail(ErrorKind::kValue, "count is ", count, ", but the graph has ", bound, available,
-               " pairs of nodes that are neither edges nor loops");
-  };
-  if (count > num_pairs - loops) refuse("at most ", num_pairs - loops);
+  if (count > num_pairs - loops - edges.count(Target::kEdge)) {
+    const Entries joined = Merge(edges.GroupedBy(Target::kDst), false).first;
+    const NDArray taken =
+        is_free.square ? Nonzero(Binary(BinaryOp::kNe, joined.rows, joined.cols)) : joined.rows;
+    if (const int64_t available = num_pairs - loops - taken.size(); count > available) {
+      check.Fail(ErrorKind::kValue, "count is ", count, ", but the graph has only ", available,
+                 " pairs of nodes that are neither edges nor loops");
+    }
+  }
   NDArray pairs = Zeros({0}, kInt64, device);
   if (count + edges.count(Target::kEdge) + loops <= num_pairs / 2) {
     for (int64_t draws = count + count / 8 + 16; pairs.size() < count; draws *= 2) {
@@ -151,7 +157,6 @@ Entries DrawNonEdges(const Checker& check, const Adjacency& edges, int64_t count
     const NDArray keys = check.Empty({num_pairs}, kInt64, device);
     ForEach(device, num_pairs, kernel::ShufflePairs{Data<int64_t>(keys), is_free, random}, kMiss);
     pairs = NotNegative(keys);
-    if (pairs.size() < count) refuse("only ", pairs.size());
     pairs = Take(pairs, Argsort(Take(keys, pairs)));
   }
   pairs = Narrow(pairs, 0, 0, count);

@@ -84,7 +84,8 @@ void Execute(const xla::CallFrame& frame) {
 void* Handle(xla::CallFrame* frame) noexcept {
   if (const xla::Extension* asked = frame->header.extensions;
       asked && asked->type == xla::kMetadataExtension) {
-    const int minor = std::min(frame->api->version.minor, xla::kMinorVersion);
+    // XLA refuses a version later than its own. In 0.1, it asks without saying which that is.
+    const int minor = frame->api ? std::min(frame->api->version.minor, xla::kMinorVersion) : 1;
     asked->metadata->version = {{sizeof(xla::Version), nullptr}, 0, minor};
     asked->metadata->traits = 0;
     return nullptr;

@@ -12,7 +12,7 @@ from torch.testing import assert_close
 
 import graphrt as grt
 import support
-from graphrt.torch import nn
+from graphrt.torch import NeighborLoader, nn
 
 pytestmark = pytest.mark.filterwarnings("ignore::Warning:torch")
 
@@ -20,6 +20,7 @@ with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(action="igno
     # PyG decorates a few helpers with this, which the newest PyTorch lacks.
     patch.setattr(torch.jit, "script", lambda target: target, raising=False)
     import torch_geometric.nn as pyg
+    from torch_geometric import EdgeIndex
 
 ATTENTION = [
     {},
@@ -121,7 +122,7 @@ def features(rows, width=6):
 def test_on_a_whole_graph(name, options):
     (ours, theirs), index, x = twins(name, options), random_index(), features(30)
     extra = per_edge(name, options, index.size(1))
-    for graph in (index, index, index.int(), grt.Graph(*index, 30)):
+    for graph in (index, index, index.int(), EdgeIndex(index.contiguous()), grt.Graph(*index, 30)):
         assert_same((ours, theirs), (ours(x, graph, *extra), theirs(x, index, *extra)), [x, *extra])
 
 
@@ -239,6 +240,24 @@ def test_autocast_copies_second_derivatives_and_no_edges(name):
     )
 
 
+@pytest.mark.parametrize(("name", "options"), LAYERS)
+def test_a_result_may_be_changed_in_place(name, options):
+    layers, index, x = twins(name, options), random_index(), features(30)
+    extra = per_edge(name, options, index.size(1))
+    assert_same(layers, [layer(x, index, *extra).relu_() for layer in layers], [x])
+
+
+def test_an_epoch_with_a_short_last_batch_compiles_twice():
+    torch._dynamo.reset()
+    layers, counter = [nn.SAGEConv(6, 6), nn.GATConv(6, 4)], CompileCounterWithBackend("aot_eager")
+    model = lambda x, blocks: layers[1](layers[0](x, blocks[0]), blocks[1])  # noqa: E731
+    compiled = torch.compile(model, backend=counter, fullgraph=True)
+    g, x = grt.Graph(*random_index(900, 900, 9000), 900), torch.randn(900, 6)
+    for batch in NeighborLoader(g, range(620), [5, 5], 32, features=x):
+        assert_close(compiled(batch.features, batch.blocks), model(batch.features, batch.blocks))
+    assert counter.frame_count <= 2
+
+
 def test_an_edge_index_that_changes_is_read_again():
     layer, index, x = nn.GCNConv(6, 4), random_index(), torch.randn(30, 6)
     with torch.inference_mode():
@@ -321,6 +340,7 @@ X, INDEX = torch.ones(3, 6), torch.tensor([[0, 1], [1, 2]])
             ValueError,
             "needs a layer made with edge_dim",
         ),
+        ("SAGEConv", {}, (X, grt.Graph([0], [2]), (3, 2)), ValueError, "size must be that of"),
         ("RGCNConv", {}, (X, INDEX), TypeError, "edge_type must be a tensor"),
         ("RGCNConv", {}, (X, INDEX, torch.tensor([0, 5])), IndexError, r"an id in \[0, 5\)"),
     ],

@@ -89,6 +89,13 @@ def test_link_batches_have_their_pairs_and_hide_their_edges(exclude):
             assert shown == (wanted - hidden if exclude else wanted)
 
 
+def test_a_true_pair_that_is_no_edge_is_never_a_negative():
+    pairs = [[0, 1], [2, 0]]
+    for seed in range(5):
+        (batch,) = LinkLoader(grt.Graph([0, 1], [1, 2]), pairs, [1], 2, seed=seed)
+        assert sorted(np.transpose(batch.pairs.edge_index())[2:].tolist()) == [[2, 0], [2, 1]]
+
+
 def test_the_thread_reports_errors_and_ends_with_its_pass():
     prob = np.where(EDGES.dst == 50, np.nan, 1)
     batches = iter(NeighborLoader(G, range(100), [2], 50, prob=prob))
@@ -112,6 +119,8 @@ def test_the_thread_reports_errors_and_ends_with_its_pass():
         ({"batch_size": 0}, ValueError, "batch_size must be at least 1"),
         ({"fanouts": [-2]}, ValueError, "fanout must be -1 or more"),
         ({"features": X[:5]}, ValueError, "features must have a row for each"),
+        ({"labels": [0] * 200}, TypeError, "labels must be a plain array"),
+        ({"num_workers": 2}, TypeError, "NeighborLoader: there is no option 'num_workers'"),
         ({"rank": 1}, ValueError, "rank must be less than world_size"),
     ],
 )

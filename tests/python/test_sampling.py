@@ -122,7 +122,7 @@ def test_a_large_fanout_leaves_out_every_pair_equally():
     assert_follows(left_out, dict.fromkeys(map(frozenset, itertools.combinations(range(52), 2)), 1))
 
 
-@pytest.mark.parametrize("scale", [1, 1e-310, 3e307])
+@pytest.mark.parametrize("scale", [1, 5e-324, 3e307])
 @pytest.mark.parametrize("replace", [False, True])
 @pytest.mark.parametrize("weights", [[1, 0, 5, 2, 3, 4], [1, 1, 1, 1, 1, 1]])
 def test_weighted_draws_are_made_one_by_one(weights, replace, scale):
@@ -173,7 +173,7 @@ def test_layers_and_seeds_are_independent():
     assert_follows(triples, dict.fromkeys(itertools.product(range(4), repeat=3), 1))
 
 
-@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int32", "int64", *support.FLOATS])
+@pytest.mark.parametrize("dtype", [*"?bBhHiIlL", *support.FLOATS])
 def test_prob_may_have_any_real_dtype(device, dtype):
     g, prob = grt.Graph([1, 2, 3], [0, 0, 0]).to(device.device), np.array([1, 0, 1]).astype(dtype)
     assert blocks_on(device, g, np.array([0]), [3], seed=0, prob=prob)[0][3].tolist() == [0, 2]
@@ -293,8 +293,9 @@ def test_negatives_are_exactly_as_many_as_asked_and_match_the_cpu(device, edges,
     src, dst = device.get(grt.negative_sample(g, count, seed=1))
     assert len(src) == count == len(set(zip(src, dst, strict=True)) & free)
     assert_array_equal((src, dst), grt.negative_sample(g.to("cpu"), count, seed=1))
-    with pytest.raises(ValueError, match=f"count is {len(free) + 1}, but .* {len(free)} pairs"):
-        grt.negative_sample(g, len(free) + 1, seed=1)
+    for count in (len(free) + 1, 2**63 - 1):
+        with pytest.raises(ValueError, match=f"count is {count}, but .* only {len(free)} pairs"):
+            grt.negative_sample(g, count, seed=1)
 
 
 @pytest.mark.parametrize("count", [6, 50])

@@ -364,7 +364,11 @@ def test_repeats_and_devices_are_checked_everywhere(device):
         g.subgraph(device.put(np.array([1, 0, 0])))
     if device.name == "cuda":
         with pytest.raises(ValueError, match="nodes must be on the same device as the graph"):
-            g.subgraph([0])
+            g.subgraph(np.array([0]))
+        assert g.subgraph([2, 1])[1].device == "cuda:0"
+        assert grt.sample_blocks(g, range(2, 3), [5], seed=0, prob=[1, 0, 1], exclude=[])[
+            0
+        ].edge_ids.tolist() == [2]
         with pytest.raises(ValueError, match=r"graphs\[1\] must be on the same device"):
             grt.batch([g, G])
         with pytest.raises(RuntimeError, match="no kernel for device cuda:0"):

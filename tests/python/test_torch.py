@@ -79,6 +79,20 @@ def test_an_array_passed_twice_is_counted_once():
     )
 
 
+def test_a_gradient_without_memory_is_zeros():
+    """The derivative of sgn is such a tensor."""
+    x = torch.randn(5, 2, requires_grad=True)
+    gt.spmm(GRAPH, x).sgn().sum().backward()
+    assert not x.grad.any()
+
+
+def test_a_graph_outlives_hooks_that_copy_what_is_saved():
+    x = torch.ones(2, requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(torch.clone, lambda saved: saved):
+        out = gt.spmm(grt.Graph([0], [1]), x)
+    assert torch.autograd.grad(out.sum(), x)[0].tolist() == [1, 0]
+
+
 def test_segment_mm():
     x, weights = (
         torch.randn(shape, dtype=torch.float64, requires_grad=True)

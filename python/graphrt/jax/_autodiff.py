@@ -90,7 +90,7 @@ def differentiable(
         (values, made, marks), grad = saved, grads if outputs == 1 else grads[0]
         wanted = [
             mark is not None
-            and jnp.issubdtype(x.dtype, jnp.floating)
+            and jnp.issubdtype(x.dtype, jnp.inexact)
             and not isinstance(grad, SymbolicZero)
             for mark, x in zip(marks, values, strict=True)
         ]

@@ -7,6 +7,7 @@ number, and whose storage keeps that graph alive for as long as autograd or comp
 from __future__ import annotations
 
 import itertools
+import secrets
 import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.fx.experimental import sym_node
 from torch.utils.dlpack import from_dlpack as to_tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
@@ -29,7 +31,8 @@ class _Owner(np.ndarray[Any, Any]):
 
 
 _owners: weakref.WeakValueDictionary[int, _Owner] = weakref.WeakValueDictionary()
-_numbers = itertools.count(1)
+# From a random start, so that a key that was saved by another process names no graph here.
+_numbers = itertools.count(secrets.randbits(62))
 _memos: Any = WeakIdKeyDictionary()
 
 
@@ -113,7 +116,10 @@ class GraphEdges(Edges):
     def __init__(self, g: Graph) -> None:
         with torch.inference_mode(False):
             self.key = _new_key(g)
-        self.num_src, self.num_dst, self.num_edges = g.num_src, g.num_dst, g.num_edges
+        # The last batch of an epoch is the first with another number of seeds. Where PyTorch can
+        # be told to expect that, it is spared a third compilation.
+        self.num_dst = getattr(sym_node, "DynamicInt", int)(g.num_dst)
+        self.num_src, self.num_edges = g.num_src, g.num_edges
         self._kept: dict[str, Any] = {}
 
     def _keep(self, name: str, make: Callable[[Tensor, int, int], _T]) -> _T:

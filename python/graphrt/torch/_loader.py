@@ -74,8 +74,11 @@ class _Loader:
         rank: int = 0,
         world_size: int = 1,
         prefetch: int = 2,
+        **unknown: object,
     ) -> None:
         self._who = who = type(self).__name__
+        if unknown:
+            raise TypeError(f"{who}: there is no option {next(iter(unknown))!r}")
         if not isinstance(g, grt.Graph):
             raise TypeError(f"{who}: g must be a Graph, got {type(g).__name__}")
         self._g, self._fanouts, self._count = g, list(fanouts), 0
@@ -97,9 +100,15 @@ class _Loader:
             if operator.index(value) < least:
                 raise ValueError(f"{self._who}: {name} must be at least {least}, got {value}")
 
+    def _array(self, name: str, given: Array) -> grt.NDArray:
+        try:
+            return grt.from_dlpack(given)
+        except (TypeError, BufferError) as error:
+            raise type(error)(f"{self._who}: {name} must be a plain array: {error}") from None
+
     def _node_data(self, name: str, data: Any) -> Any:
         def share(array: Array) -> grt.NDArray:
-            rows = grt.from_dlpack(array)
+            rows = self._array(name, array)
             if rows.shape[:1] != (self._g.num_nodes,):
                 raise ValueError(
                     f"{self._who}: {name} must have a row for each of {self._g.num_nodes} nodes, "
@@ -110,7 +119,7 @@ class _Loader:
         return _each(share, data)
 
     def _node_ids(self, name: str, given: Ids) -> np.ndarray[Any, Any]:
-        ids = grt.from_dlpack(as_ids(self._who, name, given)).to("cpu").numpy()
+        ids = self._array(name, as_ids(self._who, name, given)).to("cpu").numpy()
         if ids.dtype.kind not in "iu":
             raise TypeError(f"{self._who}: {name} must have an integer dtype, got {ids.dtype}")
         if ids.ndim != 1:
@@ -212,7 +221,7 @@ class NeighborLoader(_Loader):
         **options: Any,
     ) -> None:
         super().__init__(g, fanouts, batch_size, **options)
-        given = grt.from_dlpack(as_ids(self._who, "nodes", nodes))
+        given = self._array("nodes", as_ids(self._who, "nodes", nodes))
         ids = grt.nonzero(self._node_data("a mask", given)) if given.dtype == "bool" else given
         self._nodes, self._labels = self._node_ids("nodes", ids), self._node_data("labels", labels)
         self._count = len(self._nodes)
@@ -232,7 +241,7 @@ class LinkLoader(_Loader):
     pairs
         The true pairs, as two rows of sources and destinations. They need not be edges of `g`.
     negatives
-        How many pairs that are not edges of `g` to draw, uniformly, for each true one.
+        How many other pairs, which are not edges of `g` either, to draw uniformly for each.
     exclude
         Keep the edges that join a batch's true pairs, in either direction, out of its blocks.
     **options
@@ -256,13 +265,18 @@ class LinkLoader(_Loader):
         if not ends or len(ends[0]) != len(ends[1]):
             raise ValueError(f"{self._who}: pairs must be two rows of one length")
         self._pairs, self._count = np.stack(ends), len(ends[0])
-        self._negatives, self._exclude = negatives, exclude
+        self._negatives, self._exclude, self._taken = negatives, exclude, g
+        true = self._on_device(self._pairs)
+        if negatives and (new := true[:, ~g.has_edges(true[0], true[1])]).numel():
+            self._taken = grt.Graph.from_edge_index(
+                torch.cat([to_tensor(g.edge_index()), new], 1), g.num_nodes
+            )
 
     def _make(self, items: np.ndarray[Any, Any], seed: int) -> Minibatch:
         src, dst = self._on_device(self._pairs[:, items])
         false_src, false_dst = map(
             to_tensor,
-            grt.negative_sample(self._g, self._negatives * len(items), seed=seed + 1),
+            grt.negative_sample(self._taken, self._negatives * len(items), seed=seed + 1),
         )
         seeds, local = grt.unique(torch.cat([src, false_src, dst, false_dst]), return_inverse=True)
         joining = (

@@ -33,7 +33,8 @@ class Operator:
 
     def __init__(self, parts: Any) -> None:
         name, _, signature = parts.schema.partition("(")
-        qualified, count = f"graphrt::{name}", signature.partition(") ->")[0].count(",") + 1
+        qualified, names = f"graphrt::{name}", signature.partition(") ->")[0].split(", ")
+        keys = [i for i, text in enumerate(names) if text in ("Tensor key", "Tensor groups")]
 
         def run(*args: Any) -> Any:
             return parts.run(
@@ -48,11 +49,14 @@ class Operator:
 
         def forward(ctx: Any, *args: Any) -> Any:
             save(ctx, args, result := run(*args))
+            ctx.keys = [args[i] for i in keys]  # A hook may save only a copy, which owns no graph.
             return result
 
         def backward(ctx: Any, grad: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+            if grad is not None and grad._is_zerotensor():  # It has no memory.
+                grad = torch.zeros(grad.shape, dtype=grad.dtype, device=grad.device)
             grads = () if grad is None else parts.backward(ctx, grad)
-            return (*grads, *[None] * (count - len(grads)))
+            return (*grads, *[None] * (len(names) - len(grads)))
 
         unsafe = getattr(torch.Tag, "cudagraph_unsafe", None)
         torch.library.define(qualified, f"({signature}", tags=() if unsafe is None else (unsafe,))

@@ -13,6 +13,7 @@
 #include "array/cpu/buffer.h"
 #include "array/dense_kernels.h"
 #include "array/dispatch.h"
+#include "array/prefetch.h"
 
 namespace graphrt::cpu {
 namespace {
@@ -189,6 +190,10 @@ void SortEdges(const kernel::BuildCsr& args, int row_bits, int column_bits, bool
         keys[position] = (static_cast<Key>(rows[i]) & row_mask) << column_bits |
                          static_cast<Key>(cols ? cols[i] : 0);
         ids[position] = static_cast<Id>(i);
+        // There are too many streams of writes for the processor to see coming.
+        const int64_t later = std::min(position + 24, edges - 1);
+        FetchEarly(keys + later);
+        FetchEarly(ids + later);
       });
 
   int64_t* offsets = Data<int64_t>(csr.offsets);

@@ -17,7 +17,8 @@ constexpr Checker kCheck("pagerank");
 void CheckOptions(const PageRankOptions& options) {
   if (!(options.damping >= 0 && options.damping <= 1))
     kCheck.Fail(ErrorKind::kValue, "damping must be between 0 and 1, got ", options.damping);
-  if (!(options.tol > 0)) kCheck.Fail(ErrorKind::kValue, "tol must be positive, got ", options.tol);
+  if (!options.iterations && !(options.tol > 0))
+    kCheck.Fail(ErrorKind::kValue, "tol must be positive, got ", options.tol);
   NotNegative(kCheck, "max_iterations", options.max_iterations);
   NotNegative(kCheck, "iterations", options.iterations.value_or(0));
 }

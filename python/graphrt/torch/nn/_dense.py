@@ -148,5 +148,8 @@ def linear(inputs: int, outputs: int, bias: bool, *, use_glorot: bool = False) -
 def is_plain(module: Any) -> bool:
     """Whether a layer may use the module's weights without calling it: nobody has adapted it."""
     return type(module) in (Linear, GlorotLinear) and not (
-        module._forward_hooks or module._forward_pre_hooks
+        module._forward_hooks
+        or module._forward_pre_hooks
+        or module._backward_hooks
+        or module._backward_pre_hooks
     )

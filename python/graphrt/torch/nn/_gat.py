@@ -74,7 +74,7 @@ class _GraphAttention(AttentionLayer):
         return edges, None if rows is None or self.lin_edge is None else self.lin_edge(rows)
 
     def _finish(self, out: Tensor, x_dst: Tensor | None, edges: Edges, alpha: Tensor | None) -> Any:
-        out = self._join(out)
+        out = self._join(out, self.bias is None)
         if self.res is not None and x_dst is not None:
             out = out + self.res(x_dst)
         out = shift(out, self.bias)

@@ -5,8 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from graphrt._sampling import Block
 from graphrt.torch._edges import Edges
 from graphrt.torch._message import sddmm, spmm
+from graphrt.torch._operator import is_tracing
 from graphrt.torch.nn._dense import affine, is_plain, linear
 from graphrt.torch.nn._layer import Adjacency, Layer, parameter
 
@@ -49,7 +51,11 @@ class GCNConv(Layer):
     ) -> Tensor:
         """`edge_weight` has one number for each edge."""
         edges = self._inputs(x, edge_index)[0]
-        if not isinstance(x, Tensor) or edges.num_src != edges.num_dst:
+        if (
+            not isinstance(x, Tensor)
+            or isinstance(edge_index, Block)
+            or edges.num_src != edges.num_dst
+        ):
             raise ValueError(
                 "GCNConv: a block or a bipartite graph is not supported; SAGEConv takes one"
             )
@@ -57,7 +63,8 @@ class GCNConv(Layer):
             edge_weight = self._per_edge("edge_weight", edge_weight, edges).view(edges.num_edges)
         if self.normalize:
             edges, edge_weight = self._cache or self._normalized(edges, edge_weight, x)
-            self._cache = (edges, edge_weight) if self.cached else None
+            if self.cached and not is_tracing():
+                self._cache = edges, edge_weight
 
         def propagate(h: Tensor) -> Tensor:
             w = None if edge_weight is None else edge_weight.to(h.dtype)

@@ -35,8 +35,11 @@ class AttentionLayer(Layer):
     def _split(self, rows: Tensor) -> Tensor:
         return rows.view(rows.size(0), self.heads, self.out_channels)
 
-    def _join(self, rows: Tensor) -> Tensor:
-        return rows.flatten(1) if self.concat or self.heads == 1 else rows.mean(1)
+    def _join(self, rows: Tensor, is_last: bool) -> Tensor:
+        """The backward pass needs `rows`, so the caller must not get them to write to."""
+        if self.concat or self.heads == 1:
+            return rows.flatten(1).clone() if is_last and rows.requires_grad else rows.flatten(1)
+        return rows.mean(1)
 
     def _dropout(self) -> float:
         return float(self.dropout) if self.training else 0.0

@@ -71,7 +71,7 @@ class Layer(nn.Module):
         self, x: Features, edge_index: Adjacency, size: Size = None
     ) -> tuple[Edges, Tensor, Any]:
         """The edges, and the features of the sources and of the destinations, which may be None."""
-        x_src, x_dst = x if isinstance(x, tuple | list) else (x, x)
+        x_src, x_dst = x if isinstance(x, (tuple, list)) else (x, x)
         if not isinstance(x_src, Tensor):
             raise TypeError(
                 f"{self._who}: x must be a tensor or a pair of them, got {type(x_src).__name__}"
@@ -83,6 +83,11 @@ class Layer(nn.Module):
         edges = self._edges(
             edge_index, x_src.size(0), (x_src if x_dst is None else x_dst).size(0), size
         )
+        counts = edges.num_src, edges.num_dst
+        if size is not None and any(
+            a is not None and a != b for a, b in zip(size, counts, strict=True)
+        ):
+            raise ValueError(f"{self._who}: size must be that of the graph, {counts}, got {size}")
         if isinstance(x, Tensor) and edges.num_dst < edges.num_src:
             x_dst = leading(x, edges.num_dst)
         for rows, count, end in (
@@ -96,7 +101,7 @@ class Layer(nn.Module):
         return edges, x_src, x_dst
 
     def _edges(self, edge_index: Adjacency, num_src: int, num_dst: int, size: Size) -> Edges:
-        if isinstance(edge_index, Graph | Block):
+        if isinstance(edge_index, (Graph, Block)):
             return edges_of(
                 self._who, edge_index.graph if isinstance(edge_index, Block) else edge_index
             )
@@ -109,6 +114,8 @@ class Layer(nn.Module):
             raise ValueError(
                 f"{self._who}: edge_index must have shape (2, edges), got {tuple(edge_index.shape)}"
             )
+        if hasattr(edge_index, "as_tensor"):  # PyG's EdgeIndex wraps the tensor that has the ids.
+            return self._edges(edge_index.as_tensor(), num_src, num_dst, size)
         if size is not None:
             num_src, num_dst = (
                 num_src if size[0] is None else size[0],

@@ -29,6 +29,8 @@ def global_max_pool(x: Tensor, batch: Tensor | Batch | None, size: int | None = 
 
 
 def _pool(x: Tensor, batch: Tensor | Batch | None, size: int | None, reduce: Reducer) -> Tensor:
+    if x.ndim > 2:  # PyG would take the nodes to be on the last axis but one.
+        raise ValueError(f"pooling: x must have shape (nodes, channels), got {tuple(x.shape)}")
     if batch is None or isinstance(batch, Batch):
         out: Tensor = segment_reduce(
             x, [0, x.size(0)] if batch is None else batch.node_offsets, reduce

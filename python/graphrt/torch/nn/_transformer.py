@@ -70,7 +70,7 @@ class TransformerConv(AttentionLayer):
             out = self._weigh(edges, v, alpha)[0]
         else:
             out = dot_attention(edges, q, k, v, dropout=self._dropout())
-        out = self._join(out)
+        out = self._join(out, not self.root_weight)
         if self.root_weight:
             skip = self.lin_skip(x_dst)
             if self.lin_beta is None:
