@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ import numpy as np
 import graphrt as grt
 from timing import UnavailableError
 from workloads import Workload
+
+# Idle OpenMP threads spin for up to 0.2 s, and would take a core from the next contender.
+SPIN_SECONDS = 0.3
 
 
 class _Worker:
@@ -33,6 +37,7 @@ class _Worker:
     def ask(self, *request: object) -> Any:
         print(json.dumps(request), file=self.process.stdin, flush=True)
         if answer := self.process.stdout.readline():
+            time.sleep(SPIN_SECONDS)
             return json.loads(answer)
         _worker.cache_clear()
         raise UnavailableError("its process ended")

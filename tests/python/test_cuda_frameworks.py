@@ -6,6 +6,7 @@ import torch
 
 import graphrt as grt
 from backends import SIMULATOR
+from graphrt.torch import nn
 
 if SIMULATOR or not grt.cuda.is_available():
     pytest.skip("needs a real GPU", allow_module_level=True)
@@ -33,6 +34,19 @@ def test_torch_shares_memory_and_allocates_the_result(g, dtype):
     out = grt.spmm(g, x)
     assert torch.cuda.memory_allocated() - before >= x.nbytes
     assert torch.equal(out, x.roll(-1, 0))
+
+
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv", "GATConv", "GATv2Conv", "TransformerConv"])
+def test_layers_and_their_gradients_follow_a_side_stream(g, name):
+    layer, x = (
+        getattr(nn, name)(8, 4).double(),
+        torch.randn(NODES, 8, dtype=torch.float64, requires_grad=True),
+    )
+    (expected,) = torch.autograd.grad(layer(x, g.to("cpu")).square().sum(), x)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(5_000_000)
+        (grad,) = torch.autograd.grad(layer.cuda()(x.cuda(), g).square().sum(), x)
+    torch.testing.assert_close(grad, expected)
 
 
 def test_torch_side_streams(g):

@@ -71,7 +71,7 @@ def remembered(source: Tensor, variant: Hashable, make: Callable[[], _T]) -> _T:
 
 
 def _with_loops(index: Tensor, num_src: int, num_dst: int) -> Tensor:
-    loops = torch.arange(torch.sym_min(num_src, num_dst), device=index.device)
+    loops = torch.arange(min(num_src, num_dst), device=index.device)
     return torch.cat([index[:, index[0] != index[1]], loops.expand(2, -1)], 1)
 
 

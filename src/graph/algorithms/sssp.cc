@@ -135,15 +135,21 @@ class Stepper {
     return (scanned_ += current_edges_) <= kMostScans * (out_.edges() + out_.nodes);
   }
 
+  // The first lines of a row. The processor follows a longer one by itself.
   void Prefetch(int32_t node) const {
-    FetchEarly(out_.cols + out_.offsets[node]);
-    if constexpr (std::is_pointer_v<Weights>) {
-      if (!ids_.data) FetchEarly(weights_ + out_.offsets[node]);
+    const int64_t begin = out_.offsets[node];
+    for (int64_t at = begin, end = std::min(out_.offsets[node + 1], begin + 64); at < end;
+         at += 8) {
+      FetchEarly(out_.cols + at);
+      if constexpr (std::is_pointer_v<Weights>) {
+        if (!ids_.data) FetchEarly(weights_ + at);
+      }
     }
   }
 
   template <bool kShared, class Improved>
   void Scan(Visit visit, std::bool_constant<kShared> /*shared*/, const Improved& improved) const {
+    constexpr int64_t kAhead = 16;
     double* const distances = distances_;
     if (Load(distances[visit.node]) != visit.distance) return;
     const Ids ids = ids_;
@@ -151,6 +157,7 @@ class Stepper {
     const int32_t* cols = out_.cols;
     for (int64_t at = out_.offsets[visit.node], end = out_.offsets[visit.node + 1]; at < end;
          ++at) {
+      if (at + kAhead < end) FetchEarly(distances + cols[at + kAhead]);
       const Visit next{visit.distance + weights[ids[at]], cols[at]};
       double known = Load(distances[next.node]);
       if (next.distance >= known) continue;

@@ -33,7 +33,7 @@ const uint64_t kCacheBytes = kUsableMemory / 16;
 constexpr size_t kCacheBlocks = 64;
 
 // A training step asks for a few sizes in turn. If each miss emptied the cache, each would miss.
-const uint64_t kKeptBytes = std::min<uint64_t>(kCacheBytes / 4, 256 << 20);
+const uint64_t kKeptBytes = std::min<uint64_t>(kCacheBytes / 4, 96 << 20);
 
 struct Mapping {
   Mapping(void* start, uint64_t size) : data(start), bytes(size) {}
