@@ -1,20 +1,10 @@
 """Graph kernels for any framework's arrays, shared through DLPack without a copy."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from graphrt import cuda
-from graphrt._algorithms import (
-    betweenness,
-    bfs,
-    clustering,
-    connected_components,
-    core_number,
-    label_propagation,
-    pagerank,
-    sssp,
-    topological_sort,
-    triangle_count,
-)
 from graphrt._attention import dot_attention, gat_attention, gatv2_attention
-from graphrt._combine import Batch, batch, sparse_product, sparse_sum, unbatch
 from graphrt._dense import amax, arange, cast, empty, empty_like, full, opaque, pad, zeros
 from graphrt._exchange import from_dlpack
 from graphrt._ffi import Function, Object
@@ -38,17 +28,44 @@ from graphrt._registry import (
     register_func,
     remove_func,
 )
-from graphrt._sampling import (
-    Block,
-    negative_sample,
-    random_walk,
-    sample_blocks,
-    sample_neighbors,
-    to_block,
-)
 from graphrt._settings import build_info, empty_cache, get_num_threads, set_num_threads
 from graphrt._shared import open_shared, shared_zeros, to_shared
 from graphrt._types import Device, DType
+
+if TYPE_CHECKING:
+    from graphrt._algorithms import (
+        betweenness,
+        bfs,
+        clustering,
+        connected_components,
+        core_number,
+        label_propagation,
+        pagerank,
+        sssp,
+        topological_sort,
+        triangle_count,
+    )
+    from graphrt._combine import Batch, batch, sparse_product, sparse_sum, unbatch
+    from graphrt._sampling import (
+        Block,
+        negative_sample,
+        random_walk,
+        sample_blocks,
+        sample_neighbors,
+        to_block,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        """Load those modules on first use, which keeps the import quick."""
+        for part in ("_sampling", "_combine", "_algorithms") if name in __all__ else ():
+            if name in (found := vars(importlib.import_module(f"graphrt.{part}"))):
+                return globals().setdefault(name, found[name])
+        raise AttributeError(f"module 'graphrt' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __version__ = "0.1.0"
 

@@ -24,7 +24,7 @@ Value Substitute(const Value& pattern, Args& inputs) {
   }
   if (pattern.tag() != kGRTBytes) return pattern;
   if (inputs.empty()) Fail(ErrorKind::kType, "a bound function has too few arguments");
-  const Value input = std::exchange(inputs, inputs.subspan(1)).front();
+  Value input = std::exchange(inputs, inputs.subspan(1)).front();
   if (pattern.bytes() != "seed") return input;
   const NDArray words = input.As<NDArray>().CopyTo(kCpu);
   int64_t seed = 0;

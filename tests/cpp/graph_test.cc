@@ -52,8 +52,9 @@ TEST(Structure, SumsAndProductsCountEdgesAndPaths) {
   const Graph graph = RandomGraph(5000, 30000);
   const Longs in = ValuesOf(graph.InDegrees());
   const Longs paths = ValuesOf(SparseProduct(graph, graph).weights);
-  EXPECT_EQ(std::reduce(paths.begin(), paths.end()),
-            std::inner_product(in.begin(), in.end(), ValuesOf(graph.OutDegrees()).begin(), 0));
+  EXPECT_EQ(
+      std::reduce(paths.begin(), paths.end()),
+      std::inner_product(in.begin(), in.end(), ValuesOf(graph.OutDegrees()).begin(), int64_t{0}));
   const NDArray ones = Full({30000}, 1.0, kFloat32);
   const Longs counts = ValuesOf(SparseSum({graph, graph.Reverse()}, {ones, ones}).weights);
   EXPECT_EQ(std::reduce(counts.begin(), counts.end()), 60000);

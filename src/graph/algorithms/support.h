@@ -119,7 +119,8 @@ class NodeRanges {
 class Ticker {
  public:
   void Add(int64_t work) {
-    if ((left_ -= work + 1) > 0) return;
+    left_ -= work + 1;
+    if (left_ > 0) return;
     left_ = kInterval;
     CheckInterrupt();
   }
