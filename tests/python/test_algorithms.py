@@ -244,6 +244,17 @@ def test_sssp_is_exact_for_awkward_weights(kind):
     )
 
 
+def test_bfs_shares_out_a_level_that_is_large_but_a_small_part_of_the_nodes():
+    rng, nodes = np.random.default_rng(0), 4_000_000
+    src = np.concatenate([np.zeros(1000, int), rng.integers(1, 1001, 400_000)])
+    g = grt.Graph(
+        src, np.concatenate([np.arange(1, 1001), rng.integers(0, 300_000, 400_000)]), nodes
+    )
+    expected = scipy.sparse.csgraph.dijkstra(g.to_scipy(format="csr"), indices=0, unweighted=True)
+    with threads(3):
+        assert np.array_equal(grt.bfs(g, 0), np.nan_to_num(expected, posinf=-1))
+
+
 def test_a_path_of_ten_million_nodes():
     """Recursion would overflow the stack, and a pass over the nodes at each level never end."""
     count = 10_000_000

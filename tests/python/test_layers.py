@@ -227,7 +227,8 @@ def test_autocast_copies_second_derivatives_and_no_edges(name):
     layer, index, x = make(nn, name, options), random_index(), torch.randn(30, 6)
     extra = per_edge(name, {}, index.size(1))
     assert make(nn, name, options)(x, index[:, :0], *(e[:0] for e in extra)).shape == (30, 4)
-    expected = layer(x, index, *extra)
+    with torch.inference_mode():
+        expected = layer(x, index, *extra)
     with torch.autocast("cpu"):
         out = layer(x, index, *extra)
     out.sum().backward()

@@ -25,7 +25,6 @@ class Search {
 
   Bitmap Run(int32_t source) && {
     seen_.words[source / 64] = uint64_t{1} << source % 64;
-
     frontier_.Push(source);
     int64_t edges = Arrive(source);
     int64_t unexplored = out_.edges();

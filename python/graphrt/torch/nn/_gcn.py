@@ -63,7 +63,7 @@ class GCNConv(Layer):
             edge_weight = self._per_edge("edge_weight", edge_weight, edges).view(edges.num_edges)
         if self.normalize:
             edges, edge_weight = self._cache or self._normalized(edges, edge_weight, x)
-            if self.cached and not is_tracing():
+            if self.cached and not (is_tracing() or torch.is_inference_mode_enabled()):
                 self._cache = edges, edge_weight
 
         def propagate(h: Tensor) -> Tensor:
