@@ -18,6 +18,9 @@ constexpr char kGuardByte = 0x5a;
 constexpr char kPoison = -1;  // NaN as a float, and -1 as an id.
 
 struct Device {
+  // Each change of protection visits every page that was ever used, so they had better be few.
+  Device() { madvise(base, kDeviceBytes, MADV_HUGEPAGE); }
+
   char* base = static_cast<char*>(
       mmap(nullptr, kDeviceBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   std::map<char*, size_t> blocks;  // Each has a guard on either side.
