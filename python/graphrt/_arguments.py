@@ -51,7 +51,7 @@ def as_numbers(who: str, name: str, values: Any) -> Array:
     return array.astype(np.float64)
 
 
-def beside(g: Any, array: Array, given: Any) -> Array:
+def _beside(g: Any, array: Array, given: Any) -> Array:
     """A list has no device, so the array that stands for it goes to the graph's."""
     if not isinstance(given, list | tuple | range) or getattr(g, "device", "cpu") == "cpu":
         return array
@@ -60,7 +60,12 @@ def beside(g: Any, array: Array, given: Any) -> Array:
 
 def ids_for(g: Any, who: str, name: str, ids: Any) -> Array:
     """`as_ids`, for a call on a graph."""
-    return beside(g, as_ids(who, name, ids), ids)
+    return _beside(g, as_ids(who, name, ids), ids)
+
+
+def numbers_for(g: Any, who: str, name: str, values: Any) -> Array:
+    """`as_numbers`, for a call on a graph."""
+    return _beside(g, as_numbers(who, name, values), values)
 
 
 def as_seed(who: str, seed: int) -> int:

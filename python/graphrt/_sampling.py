@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphrt import _ffi
-from graphrt._arguments import as_numbers, as_seed, as_size, beside, ids_for
+from graphrt._arguments import as_seed, as_size, ids_for, numbers_for
 from graphrt._graph import Graph
 from graphrt._ndarray import NDArray
 from graphrt._types import Array, Ids
@@ -71,7 +71,7 @@ def sample_blocks(
     who = "sample_blocks"
     counts = fanouts.tolist() if hasattr(fanouts, "tolist") else fanouts
     options = (
-        beside(g, as_numbers(who, "prob", prob), prob),
+        numbers_for(g, who, "prob", prob),
         replace,
         ids_for(g, who, "exclude", exclude),
     )
@@ -99,7 +99,7 @@ def sample_neighbors(
     """
     who = "sample_neighbors"
     options = (
-        beside(g, as_numbers(who, "prob", prob), prob),
+        numbers_for(g, who, "prob", prob),
         replace,
         ids_for(g, who, "exclude", exclude),
         hop,
@@ -143,7 +143,7 @@ def random_walk(
            [ 1,  2, -1, -1]])
     """
     who = "random_walk"
-    ids, weights = ids_for(g, who, "starts", starts), beside(g, as_numbers(who, "prob", prob), prob)
+    ids, weights = ids_for(g, who, "starts", starts), numbers_for(g, who, "prob", prob)
     return _random_walk((g, ids, as_size(length), as_seed(who, seed), p, q, weights, restart))
 
 

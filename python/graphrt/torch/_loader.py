@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.dlpack import from_dlpack as to_tensor
 
 import graphrt as grt
-from graphrt._arguments import as_ids, as_numbers, as_seed
+from graphrt._arguments import as_ids, as_seed, numbers_for
 from graphrt._types import Array, Ids
 
 
@@ -90,7 +90,10 @@ class _Loader:
         self._rank, self._world_size, self._prefetch = rank, world_size, prefetch
         self._seed, self._epoch = as_seed(who, seed) % 2**64, 0
         self._features = self._node_data("features", features)
-        self._options: dict[str, Any] = {"prob": as_numbers(who, "prob", prob), "replace": replace}
+        self._options: dict[str, Any] = {
+            "prob": numbers_for(g, who, "prob", prob),
+            "replace": replace,
+        }
         self._sample(self._on_device(np.zeros(0, np.int64)), 0)  # Bad options are reported now.
 
     def _at_least(self, least: int, **values: int) -> None:
