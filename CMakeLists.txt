@@ -7,8 +7,10 @@ option(GRAPHRT_PYTHON "Build the helper that the Python package loads" OFF)
 option(GRAPHRT_TESTS "Build the C++ tests" OFF)
 option(GRAPHRT_OPENMP "Use OpenMP if the compiler has it" ON)
 option(GRAPHRT_CUDA "Build the CUDA library if nvcc is found" ON)
+option(GRAPHRT_DMLC "Read and write DGL's files if dmlc-core is found" ON)
 option(GRAPHRT_WERROR "Treat warnings as errors" OFF)
 option(GRAPHRT_EMULATE_AVX512 "For tests: build the 64-byte kernels from AVX2 instructions" OFF)
+option(GRAPHRT_FUZZ "Build the fuzzers, which need Clang" OFF)
 set(GRAPHRT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -30,6 +32,10 @@ if(GRAPHRT_SANITIZE)
   add_compile_options(-fsanitize=${GRAPHRT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GRAPHRT_SANITIZE})
   add_compile_definitions(GRT_SANITIZE)
+endif()
+
+if(GRAPHRT_FUZZ)
+  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 endif()
 
 include(cmake/dlpack.cmake)
@@ -55,10 +61,11 @@ target_link_libraries(graphrt_internal INTERFACE Threads::Threads ${CMAKE_DL_LIB
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS src/array/cpu/simd/*.cc)
 list(REMOVE_ITEM sources ${simd_sources})
+include(cmake/dmlc.cmake)
 add_library(graphrt_objects OBJECT ${sources})
 target_link_libraries(graphrt_objects PRIVATE graphrt_internal)
-set_source_files_properties(src/runtime/build_info.cc PROPERTIES COMPILE_DEFINITIONS
-                            GRT_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE src/runtime/build_info.cc APPEND PROPERTY COMPILE_DEFINITIONS
+             GRT_VERSION="${PROJECT_VERSION}")
 
 # Compiles the SIMD sources for one instruction set. See src/array/cpu/simd/vec.h.
 function(add_simd_objects isa)
@@ -124,4 +131,7 @@ if(GRAPHRT_TESTS)
   if(NOT GRAPHRT_SANITIZE)  # AddressSanitizer cannot follow the simulator's fibers.
     add_subdirectory(tests/simulator)
   endif()
+endif()
+if(GRAPHRT_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

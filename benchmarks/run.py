@@ -20,6 +20,7 @@ import numpy as np
 import torch
 
 import algorithm_cases
+import file_cases
 import graphrt as grt
 import message_cases
 import report
@@ -31,7 +32,11 @@ from timing import Case, Local, Peer, compare
 
 WORKLOADS = (*workloads.POWER_LAW, "star", "grid", "wide-grid")
 GRAPH_GROUPS = (
-    message_cases.GROUPS | structure_cases.GROUPS | algorithm_cases.GROUPS | training_cases.GROUPS
+    message_cases.GROUPS
+    | structure_cases.GROUPS
+    | algorithm_cases.GROUPS
+    | training_cases.GROUPS
+    | file_cases.GROUPS
 )
 
 

@@ -30,8 +30,8 @@ def load(folder: str) -> Cora:
         with np.load(Path(folder, "nodes.npz")) as nodes:
             x = nodes["features"].astype(np.float32)
             ids = [nodes[name].astype(np.int64) for name in Cora._fields[2:]]
-        pairs = np.loadtxt(Path(folder, "edges.txt"), np.int64, ndmin=2)
-        graph = grt.Graph.from_edge_index(pairs.T, len(x))
+        edges = grt.read_graph(Path(folder, "edges.txt"), relabel=False).graph.edges()
+        graph = grt.Graph(*edges, len(x))
     except (OSError, KeyError, ValueError, IndexError) as error:
         raise argparse.ArgumentTypeError(f"cannot use {folder}: {error}") from error
     return Cora(graph, x / np.maximum(x.sum(1, keepdims=True), 1e-12), *ids)

@@ -33,6 +33,7 @@ from graphrt._shared import open_shared, shared_zeros, to_shared
 from graphrt._types import Device, DType
 
 if TYPE_CHECKING:
+    from graphrt import io
     from graphrt._algorithms import (
         betweenness,
         bfs,
@@ -54,11 +55,14 @@ if TYPE_CHECKING:
         sample_neighbors,
         to_block,
     )
+    from graphrt.io import GraphData, load, read_graph, save
 else:
 
     def __getattr__(name: str) -> object:
         """Load those modules on first use, which keeps the import quick."""
-        for part in ("_sampling", "_combine", "_algorithms") if name in __all__ else ():
+        if name == "io":
+            return importlib.import_module("graphrt.io")
+        for part in ("_sampling", "_combine", "_algorithms", "io") if name in __all__ else ():
             if name in (found := vars(importlib.import_module(f"graphrt.{part}"))):
                 return globals().setdefault(name, found[name])
         raise AttributeError(f"module 'graphrt' has no attribute {name!r}")
@@ -76,6 +80,7 @@ __all__ = [
     "Device",
     "Function",
     "Graph",
+    "GraphData",
     "NDArray",
     "Object",
     "amax",
@@ -105,8 +110,10 @@ __all__ = [
     "gatv2_attention",
     "get_func",
     "get_num_threads",
+    "io",
     "label_propagation",
     "list_funcs",
+    "load",
     "load_library",
     "negative_sample",
     "nonzero",
@@ -115,11 +122,13 @@ __all__ = [
     "pad",
     "pagerank",
     "random_walk",
+    "read_graph",
     "register_func",
     "remove_func",
     "repeat",
     "sample_blocks",
     "sample_neighbors",
+    "save",
     "scatter",
     "sddmm",
     "segment_reduce",

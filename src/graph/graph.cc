@@ -53,6 +53,13 @@ Graph Create(const NDArray& src, const NDArray& dst, const std::optional<Shape>&
   kCheck.Fail(ErrorKind::kValue, "num_nodes must be an int or (num_src, num_dst), got ", *counts);
 }
 
+// int32 copies of the ends of some consecutive edges.
+std::pair<NDArray, NDArray> EdgeRange(const Graph& graph, int64_t start, int64_t count) {
+  const Coo& coo = EdgesOf(graph).coo();
+  return {Narrow(coo.src, 0, start, count).CopyTo(kCpu),
+          Narrow(coo.dst, 0, start, count).CopyTo(kCpu)};
+}
+
 }  // namespace
 
 void NotNegative(const Checker& check, std::string_view name, int64_t value) {
@@ -156,6 +163,7 @@ GRT_REGISTER("graph.sizes(g)",
 GRT_REGISTER("graph.num_nodes(g)", [](const Graph& g) { return g.num_nodes(); });
 GRT_REGISTER("graph.device(g)", [](const Graph& g) { return g.device(); });
 GRT_REGISTER("graph.edges(g)", [](const Graph& g) { return g.Edges(); });
+GRT_REGISTER("graph.edge_range(g, start, count)", EdgeRange);
 GRT_REGISTER("graph.in_degrees(g)", [](const Graph& g) { return g.InDegrees(); });
 GRT_REGISTER("graph.out_degrees(g)", [](const Graph& g) { return g.OutDegrees(); });
 GRT_REGISTER("graph.reverse(g)", [](const Graph& g) { return g.Reverse(); });

@@ -16,7 +16,7 @@ std::vector<std::pair<std::string, Value>> BuildInfo() {
           {"simd", GetFunc("runtime.simd")()},
           {"openmp", kOpenMp},
           {"cuda", GRT_WITH_CUDA != 0},
-          {"dmlc", false}};
+          {"dmlc", GRT_WITH_DMLC != 0}};
 }
 
 }  // namespace

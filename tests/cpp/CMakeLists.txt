@@ -4,6 +4,7 @@ find_package(GTest REQUIRED)
 file(GLOB public_tests CONFIGURE_DEPENDS *_test.cc)
 add_executable(public_tests ${public_tests})
 target_link_libraries(public_tests PRIVATE graphrt::graphrt GTest::gtest_main)
+target_compile_definitions(public_tests PRIVATE GRT_FUZZ_INPUTS="${PROJECT_SOURCE_DIR}/tests/fuzz")
 add_test(NAME public COMMAND public_tests)
 
 # The others link its objects, to reach what it hides.

@@ -1,0 +1,61 @@
+// Reading graphs from text: edge lists and Matrix Market files. docs/files.md has the rules.
+#ifndef GRAPHRT_IO_TEXT_H_
+#define GRAPHRT_IO_TEXT_H_
+
+#include <graphrt/graph/graph.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace graphrt::io {
+
+// UTF-8 text. `read` puts the bytes from `offset` on at the start of a uint8 array, and returns how
+// many, which is 0 only at the end. Each offset is where the last call stopped, or else 0.
+struct TextSource {
+  std::string name;  // For messages.
+  std::function<int64_t(int64_t offset, const NDArray& buffer)> read;
+};
+
+// Throws an OS error.
+GRT_API TextSource OpenText(const std::string& path);
+
+// A position from 0, or a name in the header.
+using Column = std::variant<int64_t, std::string>;
+
+// What is not set is worked out from the text.
+struct TextOptions {
+  // True numbers the nodes afresh, and false refuses names.
+  std::optional<bool> relabel;
+
+  // Appends the reverse of every edge that is not a loop.
+  bool undirected = false;
+
+  // The rest are for edge lists only.
+  std::optional<bool> header;
+  std::vector<Column> columns;    // The source, the target, and perhaps the weight.
+  std::optional<char> delimiter;  // ' ' stands for any run of blanks.
+  std::optional<char> decimal;
+  std::optional<std::string> comments;  // Each of these characters starts a comment.
+};
+
+struct TextGraph {
+  Graph graph;
+  NDArray weights;  // float64, or null.
+
+  // If the nodes were numbered afresh, one of these has what the file calls each.
+  NDArray node_ids;                                    // int64 and rising, or null.
+  std::optional<std::vector<std::string>> node_names;  // In order of first appearance.
+};
+
+// Both throw a value error, which names the line, for text that is broken or ambiguous. Edge i is
+// the i-th row.
+GRT_API TextGraph ReadEdgeList(const TextSource& source, const TextOptions& options = {});
+GRT_API TextGraph ReadMatrixMarket(const TextSource& source, const TextOptions& options = {});
+
+}  // namespace graphrt::io
+
+#endif  // GRAPHRT_IO_TEXT_H_

@@ -1,0 +1,70 @@
+"""The options of `read_graph` as flags."""
+
+from __future__ import annotations
+
+import argparse
+import re
+
+from graphrt._cli.bar import bar
+from graphrt.io import GraphData, read_graph
+from graphrt.io._read import FORMATS
+
+_OPTIONS = (
+    "format",
+    "relabel",
+    "header",
+    "columns",
+    "undirected",
+    "delimiter",
+    "decimal",
+    "comments",
+    "encoding",
+)
+
+
+def _columns(text: str) -> list[int | str]:
+    return [int(part) if part.strip().isdecimal() else part.strip() for part in text.split(",")]
+
+
+def add_arguments(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
+    parser.add_argument(
+        "input", metavar=metavar, help="an edge list, or a .mtx, .npz, DGL or graphrt file"
+    )
+    add = parser.add_argument_group(
+        "reading", "What is not given is worked out from the file."
+    ).add_argument
+    add("--format", help=", ".join(FORMATS))
+    add("--relabel", action=argparse.BooleanOptionalAction, help="number the nodes afresh")
+    add("--header", action=argparse.BooleanOptionalAction, help="a row names the columns")
+    add(
+        "--columns",
+        type=_columns,
+        metavar="SOURCE,TARGET[,WEIGHT]",
+        help="names, or positions from 0",
+    )
+    add("--undirected", action="store_true", help="add the reverse of each edge")
+    add(
+        "--delimiter",
+        type=lambda text: text.replace(r"\t", "\t"),
+        metavar="CHARACTER",
+        help="between fields",
+    )
+    add("--decimal", metavar="CHARACTER", help="a point or a comma")
+    add("--comments", metavar="CHARACTERS", help="each starts a comment")
+    add("--encoding", help="such as cp1252")
+
+
+def read(args: argparse.Namespace) -> GraphData:
+    with bar("reading"):
+        return read_graph(args.input, **{name: getattr(args, name) for name in _OPTIONS})
+
+
+def as_flags(message: str) -> str:
+    """Reword a message's advice for the command line."""
+    cause, word, advice = message.rpartition(" pass ")
+    if not word:
+        return message
+    advice = re.sub(r"\((\d+(, \d+)+)\)", lambda found: found[1].replace(" ", ""), advice)
+    advice = re.sub(r"(\w+)=False", r"--no-\1", advice).replace("=True", "")
+    advice = re.sub(r"^header$", "header or --no-header", advice)
+    return cause + word + re.sub(rf"(?<!-)\b({'|'.join(_OPTIONS)})\b", r"--\1", advice)

@@ -1,0 +1,93 @@
+"""What a file holds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from graphrt._exchange import from_dlpack
+from graphrt._graph import Graph
+from graphrt._ndarray import NDArray
+from graphrt._types import Array
+
+Arrays: TypeAlias = dict[str, Array]
+
+#: The type of the sources, the relation's name, and the type of the destinations.
+Relation: TypeAlias = tuple[str, str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class GraphData:
+    """A graph with its features. Arrays that come from a file are NDArrays.
+
+    Attributes
+    ----------
+    node_data, edge_data
+        Arrays with a row for each node, or edge. In a bipartite graph, each of `node_data` has one
+        for each source, or else for each destination.
+    node_ids
+        What the file calls each node, if they were numbered afresh: int64, or a NumPy array of str.
+    """
+
+    graph: Graph
+    node_data: Arrays = field(default_factory=dict)
+    edge_data: Arrays = field(default_factory=dict)
+    node_ids: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class HeteroGraphData:
+    """A graph whose nodes and edges have types. Each type numbers its own from 0.
+
+    Attributes
+    ----------
+    graphs, edge_data
+        By relation: ``(source type, name, destination type)``.
+    num_nodes, node_data
+        By node type.
+    """
+
+    graphs: dict[Relation, Graph]
+    num_nodes: dict[str, int]
+    node_data: dict[str, Arrays] = field(default_factory=dict)
+    edge_data: dict[Relation, Arrays] = field(default_factory=dict)
+
+
+def named_arrays(
+    who: str, what: str, given: Mapping[str, Array] | None, *rows: int
+) -> dict[str, NDArray]:
+    """Share each array. It must have one of some numbers of `rows`, if any are given."""
+    if not isinstance(given, Mapping | None):
+        raise TypeError(f"{who}: {what} must be a dict of arrays, got {type(given).__name__}")
+    arrays = {}
+    for name, value in (given or {}).items():
+        if not isinstance(name, str):
+            raise TypeError(f"{who}: the keys of {what} must be str, got {name!r}")
+        try:
+            name.encode()
+            array = from_dlpack(value)
+        except (TypeError, BufferError) as error:
+            raise type(error)(f"{who}: {what}[{name!r}] must be a plain array: {error}") from None
+        except UnicodeError:
+            raise ValueError(f"{who}: the key {name!r} of {what} is not valid Unicode") from None
+        if array.is_opaque:
+            raise TypeError(f"{who}: {what}[{name!r}] is opaque, and has no elements")
+        if rows and (not array.shape or array.shape[0] not in rows):
+            counts = " or ".join(map(str, dict.fromkeys(rows)))
+            raise ValueError(
+                f"{who}: {what}[{name!r}] must have {counts} rows, got shape {array.shape}"
+            )
+        arrays[name] = array
+    return arrays
+
+
+def checked(who: str, d: GraphData) -> GraphData:
+    """The same, with NDArrays that fit the graph."""
+    g = d.graph
+    if not isinstance(g, Graph):
+        raise TypeError(f"{who}: graph must be a Graph, got {type(g).__name__}")
+    node_data = named_arrays(who, "node_data", d.node_data, g.num_src, g.num_dst)
+    return GraphData(
+        g, node_data, named_arrays(who, "edge_data", d.edge_data, g.num_edges), d.node_ids
+    )

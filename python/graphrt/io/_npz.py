@@ -1,0 +1,88 @@
+"""What ``scipy.sparse.save_npz`` writes. SciPy's own reader trusts the indices in a file."""
+
+from __future__ import annotations
+
+import math
+import zipfile
+import zlib
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+
+from graphrt._exchange import from_dlpack
+from graphrt._graph import Graph
+from graphrt.io._data import GraphData, checked
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray[Any, Any]:
+    """Unlike `numpy.load`, this allocates by what is there, not by what a header says."""
+    if f"{name}.npy" not in archive.namelist():
+        held = ", ".join(archive.namelist()[:8])
+        raise ValueError(
+            f"this is no sparse matrix of scipy.sparse.save_npz: it lacks {name!r}, and holds "
+            f"{held}"
+        )
+    with archive.open(f"{name}.npy") as file:
+        formats = np.lib.format
+        read_header = (
+            formats.read_array_header_1_0
+            if formats.read_magic(file) == (1, 0)
+            else formats.read_array_header_2_0
+        )
+        shape, by_columns, dtype = read_header(file)
+        data = file.read()
+    if len(data) != math.prod(shape) * dtype.itemsize:
+        raise ValueError(f"{name!r} is said to have shape {shape}, but takes {len(data)} bytes")
+    return np.frombuffer(data, dtype).reshape(shape, order="F" if by_columns else "C")
+
+
+def _matrix(archive: zipfile.ZipFile) -> GraphData:
+    kind = _array(archive, "format").astype(str).item()
+    rows, columns = _array(archive, "shape").tolist()
+    if kind == "coo":
+        split = "coords.npy" not in archive.namelist()
+        src, dst = (
+            (_array(archive, "row"), _array(archive, "col")) if split else _array(archive, "coords")
+        )
+        g = Graph(src, dst, (rows, columns))
+    elif kind in ("csr", "csc"):
+        lines = _array(archive, "indptr"), _array(archive, "indices")
+        g = Graph.from_csc(*lines, columns) if kind == "csr" else Graph.from_csr(*lines, rows)
+    else:
+        raise ValueError(f"the format is {kind!r}: save the matrix as csr, csc or coo")
+    if (g.num_src, g.num_dst) != (rows, columns):
+        raise ValueError(f"the offsets do not match the shape, {(rows, columns)}")
+    weights = from_dlpack(_array(archive, "data"), copy=True)
+    return checked("the file is corrupt", GraphData(g, edge_data={"weight": weights}))
+
+
+def read(path: str, file: IO[bytes]) -> GraphData:
+    broken = (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        SyntaxError,
+        TokenError,
+    )
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _matrix(archive)
+    except (ValueError, TypeError, IndexError, *broken) as error:
+        raise ValueError(f"read_graph: {path}: {error}") from None
+
+
+def write(file: IO[bytes], g: Graph, weights: Any) -> None:
+    src, dst = (ids.astype("int32").numpy() for ids in g.edges())
+    data = np.ones(g.num_edges) if weights is None else weights.numpy()
+    np.savez(
+        file,
+        format=b"coo",
+        shape=(g.num_src, g.num_dst),
+        row=src,
+        col=dst,
+        data=data,
+        _is_array=True,
+    )

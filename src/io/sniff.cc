@@ -1,0 +1,344 @@
+// Finds an edge list's header, its columns and the kind of its ids. Nothing that could be an edge
+// is skipped: where the first rows allow two readings, the error names the option that picks one.
+#include <algorithm>
+#include <span>
+
+#include "io/header.h"
+#include "io/numbers.h"
+#include "io/sample.h"
+
+namespace graphrt::io {
+namespace {
+
+size_t Filled(const Record& row) {
+  return std::count_if(row.fields.begin(), row.fields.end(),
+                       [](const Field& f) { return !f.text.empty(); });
+}
+
+size_t NumbersIn(const Record& row) {
+  return std::count_if(row.fields.begin(), row.fields.end(),
+                       [](const Field& f) { return IsNumber(f.text); });
+}
+
+class Sniffer {
+ public:
+  Sniffer(TextWindow& window, const TextOptions& options, bool as_names)
+      : window_(window),
+        options_(options),
+        as_names_(as_names),
+        sample_(TakeSample(window, options)),
+        rows_(sample_.rows) {
+    table_.dialect = sample_.dialect;
+  }
+
+  Table Run() {
+    if (rows_.empty() && !window_.is_last()) {
+      window_.Fail(window_.line(), "no edge comes within ", kWindowBytes, " bytes");
+    }
+    if (options_.header != false && !FindNamedHeader() && !FindCommentedHeader()) GuessHeader();
+    if (!rows_.empty()) ChooseColumns();
+    ChooseIds();
+    CheckHeaderIsNoEdge();
+
+    std::vector<size_t> numeric;
+    if (table_.columns.weight) numeric.push_back(*table_.columns.weight);
+    if (table_.ids != IdKind::kNames)
+      numeric.insert(numeric.end(), table_.columns.ends.begin(), table_.columns.ends.end());
+    table_.dialect.decimal = options_.decimal
+                                 ? *options_.decimal
+                                 : DecimalMark(window_, Data(), numeric, table_.dialect.delimiter);
+    table_.doubts_comments = !options_.comments && table_.ids == IdKind::kNames;
+
+    const std::string_view above = header_      ? header_->raw
+                                   : first_ > 0 ? rows_[first_ - 1].raw
+                                                : window_.text().substr(0, 0);
+    const char* const start = window_.text().data();
+    const char* const end = above.data() + above.size();
+    window_.Advance(end - start, std::count(start, end, '\n'));
+    return table_;
+  }
+
+ private:
+  std::span<const SampledRow> Data() const { return rows_.subspan(first_); }
+
+  bool NamesColumns() const {
+    return std::any_of(options_.columns.begin(), options_.columns.end(), [](const Column& column) {
+      return std::holds_alternative<std::string>(column);
+    });
+  }
+
+  bool IsNamedHeader(const Record& row) const {
+    if (!NamesColumns()) return NamesBothEnds(row);
+    return std::all_of(options_.columns.begin(), options_.columns.end(), [&](const Column& column) {
+      const auto* name = std::get_if<std::string>(&column);
+      return !name || !FieldsNamed(row, *name).empty();
+    });
+  }
+
+  // The most common among the rows, where later rows break a tie.
+  size_t UsualWidth() const {
+    size_t usual = 0;
+    int64_t most = 0;
+    for (const SampledRow& row : rows_) {
+      const int64_t count = std::count_if(rows_.begin(), rows_.end(), [&](const Record& other) {
+        return other.fields.size() == row.fields.size();
+      });
+      if (count >= most) usual = row.fields.size();
+      most = std::max(most, count);
+    }
+    return usual;
+  }
+
+  // A sentence such as "Flights from A to B" is no header, though it has the words.
+  bool FitsRows(const Record& header) const {
+    return table_.dialect.delimiter != ' ' && table_.dialect.delimiter != '\t'
+               ? true
+               : header.fields.size() == UsualWidth() ||
+                     header.raw.find('\t') != std::string_view::npos;
+  }
+
+  void TakeHeader(size_t row) {
+    header_ = rows_[row];
+    first_ = row + 1;
+  }
+
+  bool FindNamedHeader() {
+    for (size_t i = 0; i < std::min(rows_.size(), kMostTitles); ++i) {
+      if (NumbersIn(rows_[i]) == Filled(rows_[i]) && !NamesColumns()) break;
+      if (!IsNamedHeader(rows_[i]) || !FitsRows(rows_[i])) continue;
+      TakeHeader(i);
+      return true;
+    }
+    return false;
+  }
+
+  // As SNAP and numpy.savetxt write it.
+  bool FindCommentedHeader() {
+    if (rows_.empty() || rows_[0].comment_above.empty()) return false;
+    SampledRow header{Uncommented(rows_[0].comment_above, table_.dialect)};
+    if (header.fields.size() != rows_[0].fields.size() || !IsNamedHeader(header)) return false;
+    header.line = window_.line() + std::count(window_.text().data(), header.raw.data(), '\n');
+    header_ = std::move(header);
+    return true;
+  }
+
+  // How many of the two ends are numbers, before any header has said where they are.
+  int NumericEnds(const Record& row) const {
+    const std::vector<size_t> used = UsedFields(rows_.last(1));
+    int count = 0;
+    for (size_t end = 0; end < 2; ++end) {
+      const size_t field = !options_.columns.empty() ? std::get<int64_t>(options_.columns[end])
+                           : end < used.size()       ? used[end]
+                                                     : end;
+      count += IsNumber(row[field]) ? 1 : 0;
+    }
+    return count;
+  }
+
+  void GuessHeader() {
+    if (rows_.empty()) return;
+    if (NamesColumns()) {
+      window_.Fail(rows_[0].line, "no header has the names in columns; this line is ",
+                   Shown(rows_[0].raw));
+    }
+    const size_t width = UsualWidth();
+    const auto is_wide = [&](const Record& row) {
+      return row.fields.size() >= width && Filled(row) > 1;
+    };
+    const size_t wide = std::find_if(rows_.begin(), rows_.end(), is_wide) - rows_.begin();
+    if (wide == rows_.size()) return;
+    const auto is_numeric = [&](const Record& row) { return NumericEnds(row) == 2; };
+    const size_t numeric = std::find_if(rows_.begin(), rows_.end(), is_numeric) - rows_.begin();
+    const size_t below = std::count_if(rows_.begin(), rows_.end(), is_numeric);
+    if (!as_names_ && numeric > 0 && numeric <= kMostTitles && below > 0 &&
+        2 * below >= rows_.size() - numeric && SkipToNumbers(numeric, below)) {
+      return;
+    }
+    if (options_.header == true || HeadsNames(rows_.subspan(wide))) TakeHeader(wide);
+  }
+
+  // Takes what lies above the first row of numbers as titles and a header, if it can be.
+  bool SkipToNumbers(size_t numeric, size_t below) {
+    const size_t width = rows_[numeric].fields.size();
+    std::vector<size_t> alike;
+    for (size_t i = 0; i < numeric; ++i) {
+      const bool same_width = rows_[i].fields.size() == width && Filled(rows_[i]) > 1;
+      if (NumbersIn(rows_[i]) == Filled(rows_[i]) || (same_width && NumericEnds(rows_[i]) > 0))
+        return false;
+      if (same_width) alike.push_back(i);
+    }
+    if (alike.size() > 1 && options_.header != true && !rows_[alike.back()].follows_gap) {
+      if (below <= alike.size()) return false;
+      window_.Fail(
+          rows_[alike[0]].line, Shown(rows_[alike[0]].raw),
+          " may be a title or an edge: pass header=True, or header=False and relabel=True");
+    }
+    first_ = numeric;
+    if (alike.empty()) return true;
+    table_.guessed_header = rows_[alike.back()].line;
+    if (alike.back() + 1 == numeric) TakeHeader(alike.back());
+    return true;
+  }
+
+  // Whether the first of some rows of names differs in kind from the rest.
+  static bool HeadsNames(std::span<const SampledRow> rows) {
+    const Record& top = rows.front();
+    const std::span<const SampledRow> rest = rows.subspan(1);
+    if (rest.empty() || NumbersIn(top) > 0) return false;
+    const auto names = [&](Role role) { return !FieldsFor(top, role).empty(); };
+    if (names(Role::kWeight) && (names(Role::kSource) || names(Role::kTarget))) return true;
+    const auto all = [&](const auto& test) { return std::all_of(rest.begin(), rest.end(), test); };
+    for (size_t i = 2; i < top.fields.size(); ++i) {
+      if (!top[i].empty() && !ParseReal(top[i], '.') &&
+          all([&](const Record& row) { return IsNumber(row[i]); }))
+        return true;
+    }
+    const std::optional<std::string_view> stem = PairedStem(top);
+    return stem && all([&](const Record& row) {
+             return !row[0].starts_with(*stem) && !row[1].starts_with(*stem);
+           });
+  }
+
+  static std::vector<size_t> UsedFields(std::span<const SampledRow> rows) {
+    std::vector<size_t> used;
+    for (size_t i = 0; !rows.empty() && i < rows.front().fields.size(); ++i) {
+      if (std::any_of(rows.begin(), rows.end(), [&](const Record& row) { return !row[i].empty(); }))
+        used.push_back(i);
+    }
+    return used;
+  }
+
+  std::optional<size_t> Only(const std::vector<size_t>& fields) const {
+    if (fields.size() > 1 && header_) {
+      window_.Fail(header_->line, "the columns ", Shown((*header_)[fields[0]]), " and ",
+                   Shown((*header_)[fields[1]]), " mean the same: pass columns");
+    }
+    return fields.empty() ? std::nullopt : std::optional(fields[0]);
+  }
+
+  std::vector<size_t> GivenFields(const SampledRow& top) const {
+    std::vector<size_t> fields;
+    for (const Column& column : options_.columns) {
+      const auto* name = std::get_if<std::string>(&column);
+      fields.push_back(name ? Only(FieldsNamed(top, *name)).value_or(0)
+                            : std::get<int64_t>(column));
+      if (fields.back() >= top.fields.size()) {
+        window_.Fail(top.line, "columns has the position ", fields.back(),
+                     ", counted from 0, but there are ", top.fields.size(),
+                     " fields: ", Shown(top.raw));
+      }
+      if (std::count(fields.begin(), fields.end(), fields.back()) > 1) {
+        window_.Fail(top.line, "columns has the field ", fields.back(), " twice");
+      }
+    }
+    return fields;
+  }
+
+  // Roles that the header does not name go to the other columns in order, if that uses them all.
+  std::vector<size_t> UsualFields(const SampledRow& top) const {
+    std::array<std::optional<size_t>, 3> roles;
+    std::vector<size_t> others = UsedFields(header_ ? std::span(&top, 1) : Data());
+    for (size_t role = 0; header_ && role < roles.size(); ++role) {
+      roles[role] = Only(FieldsFor(top, static_cast<Role>(role)));
+      std::erase(others, roles[role]);
+    }
+    if (!roles[0] || !roles[1]) {
+      const bool in_order = (!roles[0] || roles[0] == 0) && (!roles[1] || roles[1] == 1);
+      for (size_t role = 0; role < (in_order ? 3 : 2) && !others.empty(); ++role) {
+        if (roles[role]) continue;
+        roles[role] = others.front();
+        others.erase(others.begin());
+      }
+      if (!others.empty() || (header_ && (!roles[0] || !roles[1]))) {
+        window_.Fail(top.line, "it is not clear which of ", top.fields.size(),
+                     " fields are the source, the target and the weight in ", Shown(top.raw),
+                     ": pass columns, such as (0, 1) or (0, 1, 2)");
+      }
+    }
+    std::vector<size_t> fields = {roles[0].value_or(0),
+                                  roles[1].value_or(roles[0].value_or(0) + 1)};
+    if (const std::optional<size_t> weight = roles[2]) fields.push_back(*weight);
+    return fields;
+  }
+
+  void ChooseColumns() {
+    const SampledRow& top = header_ ? *header_ : Data().front();
+    const std::vector<size_t> fields =
+        options_.columns.empty() ? UsualFields(top) : GivenFields(top);
+    table_.columns.ends = {fields[0], fields[1]};
+    if (fields.size() == 3) table_.columns.weight = fields[2];
+    if (header_) table_.header = {std::string(top[fields[0]]), std::string(top[fields[1]])};
+    table_.fewest_fields = *std::max_element(fields.begin(), fields.end()) + 1;
+    table_.most_fields = std::max(top.fields.size(), table_.fewest_fields);
+  }
+
+  // By vote, so that a broken row among numbers is an error and not a name.
+  void ChooseIds() {
+    const auto is_numeric = [&](const Record& row) {
+      return IsNumber(row[table_.columns.ends[0]]) && IsNumber(row[table_.columns.ends[1]]);
+    };
+    const std::span<const SampledRow> data = Data();
+    const size_t votes = 2 * std::count_if(data.begin(), data.end(), is_numeric);
+    const bool numeric =
+        votes > data.size() || (votes == data.size() && (data.empty() || is_numeric(data[0])));
+    if (options_.relabel == true) {
+      table_.ids = as_names_ || !numeric ? IdKind::kNames : IdKind::kIntegers;
+    } else if (!numeric && options_.relabel != false) {
+      table_.ids = IdKind::kNames;
+    }
+    // A space inside a name would shift the fields after it, which only their number can show.
+    const bool may_shift = table_.ids == IdKind::kNames || options_.columns.empty();
+    if (may_shift && table_.dialect.delimiter == ' ') table_.fewest_fields = table_.most_fields;
+    if (!may_shift && !header_ &&
+        (table_.dialect.delimiter == ' ' || table_.dialect.delimiter == '\t'))
+      table_.most_fields = SIZE_MAX;
+    if (rows_.empty() && !options_.comments) RefuseOnlyHashtags();
+  }
+
+  void RefuseOnlyHashtags() const {
+    const std::string_view text = window_.text();
+    for (const std::string_view second : {",#", ";#", "\t#"}) {
+      const size_t at = text.find(second);
+      if (at == std::string_view::npos) continue;
+      window_.Fail(window_.line() + std::count(text.begin(), text.begin() + at, '\n'),
+                   "every line is a comment: if names start with #, pass comments=''");
+    }
+  }
+
+  void CheckHeaderIsNoEdge() const {
+    if (!header_ || options_.header == true || NamesColumns() || table_.ids != IdKind::kNames)
+      return;
+    const auto [src, dst] = table_.columns.ends;
+    for (const SampledRow& row : Data()) {
+      const auto is_node = [&row, src = src, dst = dst](std::string_view name) {
+        return row[src] == name || row[dst] == name;
+      };
+      if (is_node(table_.header[0]) == is_node(table_.header[1]) || first_ == 0) continue;
+      window_.Fail(header_->line, Shown(header_->raw), " may be a header, or an edge, since line ",
+                   row.line, " has such a node: pass header");
+    }
+    for (size_t i = first_ > 0 ? first_ - 1 : 0; i > 0 && !rows_[i].follows_gap; --i) {
+      if (Filled(rows_[i - 1]) != Filled(*header_)) continue;
+      window_.Fail(rows_[i - 1].line, Shown(rows_[i - 1].raw),
+                   " may be a title above the header on line ", header_->line,
+                   ", or an edge: pass header");
+    }
+  }
+
+  TextWindow& window_;
+  const TextOptions& options_;
+  bool as_names_;
+  Sample sample_;
+  std::span<const SampledRow> rows_;
+  std::optional<SampledRow> header_;
+  size_t first_ = 0;  // The first of rows_ that is an edge.
+  Table table_;
+};
+
+}  // namespace
+
+Table SniffTable(TextWindow& window, const TextOptions& options, bool as_names) {
+  return Sniffer(window, options, as_names).Run();
+}
+
+}  // namespace graphrt::io

@@ -1,0 +1,6 @@
+#include "invariants.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  graphrt::testing::CheckDgl({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
