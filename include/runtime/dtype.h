@@ -61,7 +61,7 @@ struct BFloat16 {
 };
 
 template <class T>
-consteval DType DTypeOf() {
+constexpr DType DTypeOf() {
   constexpr auto kBits = static_cast<uint8_t>(8 * sizeof(T));
   if constexpr (std::is_same_v<T, bool>) {
     return kBool;

@@ -19,14 +19,20 @@ class EdgeValues {
   // An array that this class can read, from one real number for each edge. Null stays null.
   static NDArray Check(const Checker& check, std::string_view name, const NDArray& a,
                        const Adjacency& edges) {
+    return Check(check, name, a, edges.device(), edges.count(Target::kEdge), "edges");
+  }
+
+  // The same for `count` of any items.
+  static NDArray Check(const Checker& check, std::string_view name, const NDArray& a, Device device,
+                       int64_t count, std::string_view items) {
     if (!a) return a;
     check.HasElements(name, a);
-    check.OnDevice(name, a, "the graph", edges.device());
+    check.OnDevice(name, a, "the graph", device);
     if (!RealTypes::Has(a.dtype()))
       check.Fail(ErrorKind::kType, name, " must hold real numbers, got ", a.dtype());
-    if (a.ndim() != 1 || a.size() != edges.count(Target::kEdge)) {
-      check.Fail(ErrorKind::kValue, name, " must have one number for each of ",
-                 edges.count(Target::kEdge), " edges, got shape ", a.shape());
+    if (a.ndim() != 1 || a.size() != count) {
+      check.Fail(ErrorKind::kValue, name, " must have one number for each of ", count, " ", items,
+                 ", got shape ", a.shape());
     }
     return DenseRows(a);
   }

@@ -37,15 +37,6 @@ NDArray RunStarts(const NDArray& sorted) {
   return Pad(differs, {1, 0}, PadMode::kConstant, true);
 }
 
-NDArray TakeRows(const Checker& check, const NDArray& x, const NDArray& index) {
-  Shape shape = ToShape(x.shape());
-  shape[0] = index.size();
-  NDArray out = check.EmptyAs(x, shape);
-  if (out.size() > 0)
-    Launch(x.device(), kernel::MoveRows{out, HasDenseRows(x) ? x : Clone(x), index});
-  return out;
-}
-
 }  // namespace
 
 NDArray Arange(int64_t start, int64_t stop, int64_t step, DType dtype, Device device) {
@@ -93,14 +84,14 @@ NDArray Argsort(const NDArray& ids) { return SortIds(Checker("argsort"), ids, tr
 NDArray Unique(const NDArray& ids) {
   const Checker check("unique");
   const NDArray sorted = SortIds(check, ids, false).ids;
-  return TakeRows(check, sorted, Nonzero(RunStarts(sorted)));
+  return array::Take(sorted, Nonzero(RunStarts(sorted)));
 }
 
 std::pair<NDArray, NDArray> UniqueWithInverse(const NDArray& ids) {
   const Checker check("unique");
   const Sorted sorted = SortIds(check, ids, true);
   const NDArray starts = RunStarts(sorted.ids);
-  NDArray distinct = TakeRows(check, sorted.ids, Nonzero(starts));
+  NDArray distinct = array::Take(sorted.ids, Nonzero(starts));
   if (starts.size() > 0) Zero(Narrow(starts, 0, 0, 1));
   Launch(ids.device(), kernel::MoveRows{sorted.ids, Cumsum(starts), sorted.order, true});
   return {std::move(distinct), sorted.ids};
@@ -140,7 +131,7 @@ NDArray Repeat(const NDArray& a, const NDArray& counts) {
   if (wrapped < 0) check.Fail(ErrorKind::kMemory, "counts add up to more than 2^63");
   const NDArray rows = check.Empty({total}, kInt64, a.device());
   Launch(a.device(), kernel::RowOfEach{rows, offsets});
-  return TakeRows(check, a, rows);
+  return array::Take(a, rows, check);
 }
 
 NDArray Gather(const NDArray& x, const NDArray& index) {
@@ -149,7 +140,7 @@ NDArray Gather(const NDArray& x, const NDArray& index) {
   const NDArray ids = check.Ids("index", index);
   check.OnDevice("index", ids, "x", x.device());
   check.InRange("index", ids, x.shape(0), "the rows of x");
-  return TakeRows(check, x, ids);
+  return array::Take(x, ids, check);
 }
 
 GRT_REGISTER("array.arange(start, stop, step, dtype, device)", Arange);

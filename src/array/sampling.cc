@@ -15,10 +15,6 @@ namespace {
 // What a cache miss costs, in ForEach's units.
 constexpr int64_t kMiss = 16;
 
-NDArray NotNegative(const NDArray& ids) {
-  return Nonzero(Binary(BinaryOp::kGe, ids, Scalar(int64_t{0})));
-}
-
 // The least of a kernel's results, unless that reports a bad weight.
 int64_t CheckReports(const Checker& check, const NDArray& results, const NDArray& prob) {
   const int64_t least = IdRange(results).first;
@@ -46,7 +42,7 @@ NeighborSampler::NeighborSampler(const Checker& check, const Adjacency& edges, N
       prob_(std::move(prob)),
       replace_(replace) {
   if (!exclude) return;
-  const NDArray positions = Clone(exclude);
+  const NDArray& positions = exclude;
   ForEach(edges.device(), positions.size(),
           kernel::LocateEdges{Data<int64_t>(positions), CsrView(csr_),
                               Data<int32_t>(edges.coo().dst), Data<int32_t>(edges.coo().src)},
@@ -76,7 +72,7 @@ Entries NeighborSampler::Draw(const NDArray& nodes, int64_t fanout, Random rando
     Launch(device, kernel::DrawWeighted{Data<int64_t>(positions), Data<int32_t>(rows), hop,
                                         Data<int64_t>(offsets), EdgeValues(prob_), &nodes});
     if (CheckReports(check_, positions, prob_) < 0) {
-      const NDArray filled = NotNegative(positions);
+      const NDArray filled = WhereFound(positions);
       positions = Take(positions, filled);
       rows = Take(rows, filled);
     }
@@ -156,7 +152,7 @@ Entries DrawNonEdges(const Checker& check, const Adjacency& edges, int64_t count
   } else if (count > 0) {
     const NDArray keys = check.Empty({num_pairs}, kInt64, device);
     ForEach(device, num_pairs, kernel::ShufflePairs{Data<int64_t>(keys), is_free, random}, kMiss);
-    pairs = NotNegative(keys);
+    pairs = WhereFound(keys);
     pairs = Take(pairs, Argsort(Take(keys, pairs)));
   }
   pairs = Narrow(pairs, 0, 0, count);

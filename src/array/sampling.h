@@ -11,8 +11,8 @@
 
 namespace graphrt::array {
 
-// Draws incoming edges. `prob` is from EdgeValues::Check and `exclude` is int64; either may be
-// null.
+// Draws incoming edges. `prob` is from EdgeValues::Check and `exclude` is int64, and overwritten;
+// either may be null.
 class NeighborSampler {
  public:
   NeighborSampler(const Checker& check, const Adjacency& edges, NDArray prob, bool replace,

@@ -49,12 +49,17 @@ Entries Read(const Csr& csr, const Runs& runs) {
 
 }  // namespace
 
-NDArray Take(const NDArray& a, const NDArray& index) {
+NDArray Take(const NDArray& a, const NDArray& index, const Checker& check) {
   Shape shape = ToShape(a.shape());
   shape[0] = index.size();
-  NDArray out = NewEmpty(a, shape);
-  if (out.size() > 0) Launch(a.device(), kernel::MoveRows{out, a, index});
+  NDArray out = check.EmptyAs(a, shape);
+  if (out.size() > 0)
+    Launch(a.device(), kernel::MoveRows{out, HasDenseRows(a) ? a : Clone(a), index});
   return out;
+}
+
+NDArray WhereFound(const NDArray& ids) {
+  return Nonzero(Binary(BinaryOp::kGe, ids, Scalar(int64_t{0})));
 }
 
 void Put(const NDArray& out, const NDArray& index, const NDArray& values) {
@@ -89,7 +94,7 @@ Entries Slice(const Checker& check, const Csr& csr, const NDArray& rows, std::st
   }
   const Entries all = Read(csr, runs);
   const NDArray local = Renumber(check, cols_name, cols, all.cols, csr.num_cols, false).local;
-  const NDArray kept = Nonzero(Binary(BinaryOp::kGe, local, Scalar(int64_t{0})));
+  const NDArray kept = WhereFound(local);
   return {Take(all.rows, kept), Take(local, kept), Take(all.edge_ids, kept)};
 }
 

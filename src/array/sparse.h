@@ -11,7 +11,10 @@
 namespace graphrt::array {
 
 // a[index], for an int32 or int64 index that is in range.
-NDArray Take(const NDArray& a, const NDArray& index);
+NDArray Take(const NDArray& a, const NDArray& index, const Checker& check = Checker("gather"));
+
+// The positions of the ids that are not -1.
+NDArray WhereFound(const NDArray& ids);
 
 // out[index[i]] = values[i], for distinct indices that are in range. Every array is contiguous.
 void Put(const NDArray& out, const NDArray& index, const NDArray& values);

@@ -83,7 +83,7 @@ Block ToBlock(const Graph& graph, const NDArray& dst_nodes) {
   const Coo& coo = EdgesOf(graph).coo();
   NDArray nodes = NodeIds(check, "dst_nodes", dst_nodes, graph, Target::kDst);
   const NDArray rows = array::Renumber(check, "dst_nodes", nodes, coo.dst, num_nodes, false).local;
-  const NDArray kept = Nonzero(Binary(BinaryOp::kGe, rows, Scalar(int64_t{0})));
+  const NDArray kept = array::WhereFound(rows);
   return MakeBlock(check, "dst_nodes", {array::Take(rows, kept), array::Take(coo.src, kept), kept},
                    nodes, num_nodes);
 }

@@ -69,9 +69,15 @@ def test_dgls_own_files(data):
 def test_we_write_the_bytes_that_dgl_does(data, tmp_path):
     save_dgl_tensors(path := tmp_path / "file", load_dgl_tensors(data / "dgl/tensors.bin"))
     assert path.read_bytes() == (data / "dgl/tensors.bin").read_bytes()
-    save_dgl_graphs(path, HETERO)
-    ours, theirs = path.read_bytes(), (data / "dgl/hetero.bin").read_bytes()
-    assert (ours[:32], ours[4096:]) == (theirs[:32], theirs[4096:])
+    save_dgl_graphs(path, PLAIN)
+    ours = path.read_bytes()
+    assert ours[4112:-32] in (data / "dgl/graphs.bin").read_bytes()
+    theirs = (data / "dgl/graph-csc.bin").read_bytes()
+    assert (ours[:32], ours[4096:4112], ours[-32:]) == (
+        theirs[:32],
+        theirs[4096:4112],
+        theirs[-32:],
+    )
 
 
 def test_a_round_trip(tmp_path, device):

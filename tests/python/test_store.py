@@ -181,7 +181,7 @@ def test_what_cannot_be_saved(path, options, error, message):
     [
         ("__metadata__", {"version": "2"}, "version is 2.*upgrade graphrt"),
         ("__metadata__", {"format": "pt"}, "not one of graphrt's"),
-        ("__metadata__", {"num_src": "2"}, "src"),
+        ("__metadata__", {"num_dst": "2"}, r"dst\[2\]|dst holds"),
         ("__metadata__", {"num_dst": str(10**12)}, "num_dst"),
         ("__metadata__", {"num_dst": None}, "num_dst must be a number"),
         ("src", {"dtype": "F32"}, "src"),

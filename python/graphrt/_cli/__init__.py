@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import graphrt as grt
-from graphrt._cli import convert, info, stats
+from graphrt._cli import convert, info, partition, stats
 from graphrt._cli.reading import as_flags
 
 
@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"graphrt {grt.__version__}")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (info, stats, convert):
+    for module in (info, stats, convert, partition):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

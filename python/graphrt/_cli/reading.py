@@ -54,6 +54,10 @@ def add_arguments(parser: argparse.ArgumentParser, metavar: str = "FILE") -> Non
     add("--encoding", help="such as cp1252")
 
 
+def has_options(args: argparse.Namespace) -> bool:
+    return any(getattr(args, name) for name in _OPTIONS)
+
+
 def read(args: argparse.Namespace) -> GraphData:
     with bar("reading"):
         return read_graph(args.input, **{name: getattr(args, name) for name in _OPTIONS})

@@ -6,8 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from graphrt._exchange import from_dlpack
 from graphrt._graph import Graph
+from graphrt._message import gather
 from graphrt._ndarray import NDArray
 from graphrt._types import Array
 
@@ -91,3 +94,10 @@ def checked(who: str, d: GraphData) -> GraphData:
     return GraphData(
         g, node_data, named_arrays(who, "edge_data", d.edge_data, g.num_edges), d.node_ids
     )
+
+
+def ids_at(node_ids: Any, nodes: Array) -> Any:
+    """Some of a GraphData's `node_ids`, which may be None."""
+    if isinstance(node_ids, np.ndarray):
+        return node_ids[np.asarray(nodes)]
+    return None if node_ids is None else gather(node_ids, nodes)

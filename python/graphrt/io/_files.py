@@ -43,9 +43,14 @@ def replace_file(who: str, path: str, write: Callable[[IO[bytes]], object]) -> N
     _replace_file((who, os.fsencode(path), fill))
 
 
+def edge_range(g: Graph, start: int, count: int) -> tuple[NDArray, NDArray]:
+    """Copy some edges' sources and destinations to the CPU, as int32."""
+    src, dst = _edge_range((g, start, count))
+    return src, dst
+
+
 def edge_slabs(g: Graph, step: int) -> Iterator[tuple[slice, NDArray, NDArray]]:
-    """The edges, some at a time: which they are, and their int32 sources and destinations."""
+    """The edges, some at a time: which they are, and their `edge_range`."""
     for start in range(0, g.num_edges, step):
         count = min(step, g.num_edges - start)
-        src, dst = _edge_range((g, start, count))
-        yield slice(start, start + count), src, dst
+        yield slice(start, start + count), *edge_range(g, start, count)

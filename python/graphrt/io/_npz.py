@@ -13,6 +13,7 @@ import numpy as np
 from graphrt._exchange import from_dlpack
 from graphrt._graph import Graph
 from graphrt.io._data import GraphData, checked
+from graphrt.io._files import edge_range
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray[Any, Any]:
@@ -75,7 +76,7 @@ def read(path: str, file: IO[bytes]) -> GraphData:
 
 
 def write(file: IO[bytes], g: Graph, weights: Any) -> None:
-    src, dst = (ids.astype("int32").numpy() for ids in g.edges())
+    src, dst = (ids.numpy() for ids in edge_range(g, 0, g.num_edges))
     data = np.ones(g.num_edges) if weights is None else weights.numpy()
     np.savez(
         file,

@@ -9,13 +9,11 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import IO
 
-import numpy as np
-
 from graphrt._graph import Graph
 from graphrt._ids import concat, nonzero
 from graphrt._message import gather
 from graphrt.io import _dgl, _store
-from graphrt.io._data import GraphData
+from graphrt.io._data import GraphData, ids_at
 from graphrt.io._files import Path, as_path
 from graphrt.io._text import COMPRESSIONS, Text
 
@@ -53,6 +51,7 @@ _FOREIGN = (
     "zip",
     "zst",
 )
+_STORED_START = b"\0\0\0\0{"  # The high half of the header's length, and then the header.
 _DGL_STARTS = (bytes.fromhex("3fa1b446f04f2edd"), bytes.fromhex("3f44a23fbe9f5add"))
 
 
@@ -132,6 +131,14 @@ def read_graph(
     return _mirrored(d) if undirected else d
 
 
+def is_stored(path: str) -> bool:
+    """Whether this is a file in graphrt's own format, as far as its start shows."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(9)[4:] == _STORED_START
+
+
 def format_named(name: object) -> str | None:
     word = name.lower() if isinstance(name, str) else None
     return next((kind for kind, others in FORMATS.items() if word in (kind, *others)), None)
@@ -159,7 +166,7 @@ def _format_of(path: str, start: bytes) -> str:
     suffix = suffixes(path)[0]
     if start.startswith(_DGL_STARTS):
         return "dgl"
-    if start[4:] == b"\0\0\0\0{":
+    if start[4:] == _STORED_START:
         return "safetensors"
     if suffix in _FOREIGN:
         raise ValueError(
@@ -190,13 +197,7 @@ def _read_binary(path: str, kind: str, file: IO[bytes]) -> GraphData:
 
 def _compacted(d: GraphData) -> GraphData:
     g, kept = d.graph.compact()
-    ids = kept
-    if d.node_ids is not None:
-        ids = (
-            d.node_ids[kept.numpy()]
-            if isinstance(d.node_ids, np.ndarray)
-            else gather(d.node_ids, kept)
-        )
+    ids = kept if d.node_ids is None else ids_at(d.node_ids, kept)
     return GraphData(
         g, {name: gather(x, kept) for name, x in d.node_data.items()}, d.edge_data, ids
     )

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import itertools
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from graphrt._graph import Graph
 from graphrt._ndarray import NDArray
 from graphrt._types import Array, DType
 from graphrt.io import _safetensors
-from graphrt.io._data import GraphData, checked
+from graphrt.io._data import GraphData, checked, named_arrays
 from graphrt.io._files import SLAB_BYTES, Path, as_path, edge_slabs
 
 VERSION = 1
@@ -57,7 +59,7 @@ def load(path: Path, *, mmap: bool = True) -> GraphData:
     return read("load", as_path("load", path), mmap)[0]
 
 
-def write(who: str, path: str, data: GraphData, notes: Mapping[str, str] | None = None) -> None:
+def write(who: str, path: str, data: GraphData, notes: Mapping[str, object] | None = None) -> None:
     """`notes` go into the metadata."""
     d = checked(who, data)
     g = d.graph
@@ -106,9 +108,37 @@ def _id_arrays(who: str, g: Graph, ids: Any) -> dict[str, NDArray]:
     return arrays
 
 
+class Stored(NamedTuple):
+    """A file's content, all mapped. The ids in `src` and `dst` are not yet checked."""
+
+    counts: tuple[int, int]
+    src: NDArray
+    dst: NDArray
+    node_data: dict[str, NDArray]
+    edge_data: dict[str, NDArray]
+    node_ids: Any
+    metadata: dict[str, Any]
+
+
+@contextlib.contextmanager
+def _blaming(who: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, IndexError, TypeError) as error:
+        raise ValueError(f"{who}: {path}: {error}") from None
+
+
 def read(who: str, path: str, mmap: bool) -> tuple[GraphData, dict[str, Any]]:
     """The content, and the metadata."""
-    try:
+    counts, src, dst, node_data, edge_data, ids, metadata = read_arrays(who, path)
+    if not mmap:
+        node_data, edge_data, ids = copy.deepcopy((node_data, edge_data, ids))
+    with _blaming(who, path):
+        return GraphData(Graph(src, dst, counts), node_data, edge_data, ids), metadata
+
+
+def read_arrays(who: str, path: str) -> Stored:
+    with _blaming(who, path):
         file = _safetensors.Mapped(who, path)
         if file.metadata.get("format") != "graphrt":
             raise ValueError("this is a safetensors file, but not one of graphrt's")
@@ -117,10 +147,7 @@ def read(who: str, path: str, mmap: bool) -> tuple[GraphData, dict[str, Any]]:
             raise ValueError(
                 f"the format version is {version}, and this graphrt reads {VERSION}{advice}"
             )
-        counts = number(file.metadata, "num_src"), number(file.metadata, "num_dst")
-        return _assemble(file.arrays(), counts, mmap), file.metadata
-    except (ValueError, IndexError, TypeError) as error:
-        raise ValueError(f"{who}: {path}: {error}") from None
+        return _assemble(file.arrays(), file.metadata)
 
 
 def number(metadata: Mapping[str, Any], key: str) -> int:
@@ -130,34 +157,38 @@ def number(metadata: Mapping[str, Any], key: str) -> int:
     return int(text)
 
 
-def _assemble(arrays: dict[str, NDArray], counts: tuple[int, int], mmap: bool) -> GraphData:
+def _assemble(arrays: dict[str, NDArray], metadata: dict[str, Any]) -> Stored:
     def take(name: str) -> NDArray:
         if name not in arrays:
             raise ValueError(f"the array {name!r} is missing")
         return arrays.pop(name)
 
-    def kept(name: str) -> NDArray:
-        return take(name) if mmap else take(name).clone()
+    def group(what: str, *rows: int) -> dict[str, NDArray]:
+        names = [name for name in arrays if name.startswith(f"{what}/")]
+        return named_arrays(
+            "the file is corrupt",
+            what,
+            {name.partition("/")[2]: take(name) for name in names},
+            *rows,
+        )
 
-    def group(prefix: str) -> dict[str, NDArray]:
-        return {
-            name.removeprefix(prefix): kept(name)
-            for name in list(arrays)
-            if name.startswith(prefix)
-        }
-
-    g = Graph(take("src"), take("dst"), counts)
-    ids: Any = None
-    if "node_names" in arrays:
+    counts = number(metadata, "num_src"), number(metadata, "num_dst")
+    src, dst = take("src"), take("dst")
+    if src.ndim != 1 or src.shape != dst.shape:
+        raise ValueError(
+            f"src and dst must have one length, got shapes {src.shape} and {dst.shape}"
+        )
+    ids: Any = arrays.pop("node_ids", None)
+    if ids is None and "node_names" in arrays:
         ids = _names(take("node_names"), take("node_name_offsets"))
-    elif "node_ids" in arrays:
-        ids = kept("node_ids")
-    if ids is not None and ids.shape != (g.num_src,):
-        raise ValueError(f"there are {g.num_src} nodes, but their ids have shape {ids.shape}")
-    d = checked("the file is corrupt", GraphData(g, group("node_data/"), group("edge_data/"), ids))
+    if ids is not None and ids.shape != counts[:1]:
+        raise ValueError(f"there are {counts[0]} nodes, but their ids have shape {ids.shape}")
+    stored = Stored(
+        counts, src, dst, group("node_data", *counts), group("edge_data", len(src)), ids, metadata
+    )
     if arrays:
         raise ValueError(f"the array {next(iter(arrays))!r} is no part of the format")
-    return d
+    return stored
 
 
 def _names(letters: NDArray, offsets: NDArray) -> np.ndarray[Any, Any]:

@@ -10,18 +10,18 @@ from torch.nn.functional import leaky_relu
 
 from graphrt import _ffi
 from graphrt._arguments import as_seed
-from graphrt._graph import Graph
-from graphrt.torch._edges import Edges, edges_of, graph_of
+from graphrt.torch._edges import AnyGraph, RemoteEdges, edges_of, graph_of
 from graphrt.torch._message import sddmm, spmm
 from graphrt.torch._operator import Gradients, Operator, fake_gradients, features, placed, present
 from graphrt.torch._softmax import edge_softmax
 
 _kernels = {score: _ffi.native(f"graph.{score}_attention") for score in ("gat", "gatv2", "dot")}
+_ON_SOURCES = {"gat": (0, 2), "gatv2": (0,), "dot": (1, 2)}
 _dropout_factors = _ffi.native("array.dropout_factors")
 
 
 def gat_attention(
-    g: Graph | Edges,
+    g: AnyGraph,
     a_src: Tensor,
     a_dst: Tensor,
     values: Tensor,
@@ -40,7 +40,7 @@ def gat_attention(
 
 
 def gatv2_attention(
-    g: Graph | Edges,
+    g: AnyGraph,
     x_src: Tensor,
     x_dst: Tensor,
     attn: Tensor,
@@ -58,7 +58,7 @@ def gatv2_attention(
 
 
 def dot_attention(
-    g: Graph | Edges,
+    g: AnyGraph,
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -79,7 +79,7 @@ def dot_attention(
 
 def _attend(
     score: str,
-    g: Graph | Edges,
+    g: AnyGraph,
     arrays: list[Any],
     factor: float | None,
     dropout: float,
@@ -92,7 +92,14 @@ def _attend(
         draw = torch.full((1,), number, dtype=torch.int64, device="cpu")
     elif dropout != 0:
         draw = torch.randint(2**62, (1,), device="cpu")
-    out: Tensor = _attention(*arrays, edges_of(who, g).key, draw, score, factor, dropout)[0]
+    edges = edges_of(who, g)
+    if isinstance(edges, RemoteEdges) and all(array is not None for array in arrays[:3]):
+        on_sources = _ON_SOURCES[score]
+        for i, rows in zip(
+            on_sources, edges.with_boundary(who, *(arrays[i] for i in on_sources)), strict=True
+        ):
+            arrays[i] = rows
+    out: Tensor = _attention(*arrays, edges.key, draw, score, factor, dropout)[0]
     return out
 
 

@@ -10,7 +10,7 @@ import itertools
 import secrets
 import weakref
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -147,6 +147,42 @@ class GraphEdges(Edges):
         return GraphEdges, (graph_of(self.key),)
 
 
+class RemoteEdges(Edges):
+    """One rank's edges, for graphrt.distributed. A caller has rows only for that rank's nodes.
+
+    They are the destinations of `local`, and its first sources. The rest are the boundary.
+    """
+
+    def __init__(self, local: Edges) -> None:
+        self.local, self.key, self.num_edges = local, local.key, local.num_edges
+        self.num_src = self.num_dst = int(local.num_dst)
+
+    @property
+    def index(self) -> Tensor:
+        return self.local.index
+
+    @property
+    def looped_ids(self) -> Tensor:
+        return self.local.looped_ids
+
+    def with_boundary(self, who: str, *arrays: Tensor) -> list[Tensor]:
+        """Give each array a row for every source of `local`."""
+        raise NotImplementedError
+
+    def spmm(self, x: Tensor, w: Tensor | None, op: Any, reduce: Any, return_arg: bool) -> Any:
+        raise NotImplementedError
+
+
+class Part:
+    """What graphrt.distributed offers in place of a Graph."""
+
+    _in_torch: RemoteEdges
+
+
+#: What the functions take as a graph.
+AnyGraph: TypeAlias = Graph | Edges | Part
+
+
 def _new_edges(index: Tensor, num_src: int, num_dst: int) -> Edges:
     return GraphEdges(Graph.from_edge_index(index, (num_src, num_dst)))
 
@@ -179,11 +215,11 @@ def edges_from(index: Tensor, num_src: int, num_dst: int) -> Edges:
     )
 
 
-def edges_of(who: str, g: Graph | Edges) -> Edges:
+def edges_of(who: str, g: AnyGraph) -> Edges:
     """Stand for a Graph."""
     if isinstance(g, Edges):
         return g
-    if not isinstance(g, Graph):
+    if not isinstance(g, (Graph, Part)):
         raise TypeError(f"{who}: g must be a Graph, got {type(g).__name__}")
     edges: Edges = g._in_torch
     return edges

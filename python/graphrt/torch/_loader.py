@@ -6,6 +6,7 @@ import collections
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,18 @@ class Minibatch(NamedTuple):
         return Minibatch(blocks, *(_each(lambda part: part.to(target), one) for one in self[1:]))
 
 
+class RemoteRows:
+    """Rows that other ranks hold some of, for graphrt.distributed. Each method is collective."""
+
+    shape: tuple[int, ...]
+
+    def gather(self, index: Ids) -> Tensor:
+        raise NotImplementedError
+
+    def _everyones(self, steps: int) -> list[int]:
+        raise NotImplementedError
+
+
 def _each(function: Callable[[Any], Any], data: Any) -> Any:
     if isinstance(data, Mapping):
         return {name: function(array) for name, array in data.items()}
@@ -52,8 +65,21 @@ def _each(function: Callable[[Any], Any], data: Any) -> Any:
 
 
 def _gather(data: Any, nodes: Tensor) -> Any:
-    ids = grt.from_dlpack(nodes)
-    return _each(lambda rows: to_tensor(grt.gather(rows, ids.to(rows.device))), data)
+    """Remote rows wait for `_fetched`, since a second thread would reorder the collectives."""
+
+    def take(rows: Any) -> Any:
+        if isinstance(rows, RemoteRows):
+            return partial(rows.gather, nodes)
+        return to_tensor(grt.gather(rows, grt.from_dlpack(nodes).to(rows.device)))
+
+    return _each(take, data)
+
+
+def _fetched(batch: Minibatch) -> Minibatch:
+    features, labels = (
+        _each(lambda rows: rows() if callable(rows) else rows, data) for data in batch[1:3]
+    )
+    return batch._replace(features=features, labels=labels)
 
 
 class _Loader:
@@ -81,7 +107,8 @@ class _Loader:
             raise TypeError(f"{who}: there is no option {next(iter(unknown))!r}")
         if not isinstance(g, grt.Graph):
             raise TypeError(f"{who}: g must be a Graph, got {type(g).__name__}")
-        self._g, self._fanouts, self._count = g, list(fanouts), 0
+        self._g, self._fanouts = g, list(fanouts)
+        self._remote: RemoteRows | None = None
         self._at_least(1, batch_size=batch_size, world_size=world_size, layers=len(self._fanouts))
         self._at_least(0, rank=rank, prefetch=prefetch)
         if rank >= world_size:
@@ -110,8 +137,9 @@ class _Loader:
             raise type(error)(f"{self._who}: {name} must be a plain array: {error}") from None
 
     def _node_data(self, name: str, data: Any) -> Any:
-        def share(array: Array) -> grt.NDArray:
-            rows = self._array(name, array)
+        def share(array: Array) -> grt.NDArray | RemoteRows:
+            self._remote = array if isinstance(array, RemoteRows) else self._remote
+            rows = array if isinstance(array, RemoteRows) else self._array(name, array)
             if rows.shape[:1] != (self._g.num_nodes,):
                 raise ValueError(
                     f"{self._who}: {name} must have a row for each of {self._g.num_nodes} nodes, "
@@ -153,9 +181,15 @@ class _Loader:
         self._at_least(0, epoch=epoch)
         self._epoch = operator.index(epoch)
 
-    def __len__(self) -> int:
+    def _set_count(self, count: int) -> None:
         step = self._batch_size * self._world_size
-        return self._count // step if self._drop_last else -(-self._count // step)
+        self._count = count
+        self._steps = self._own_steps = count // step if self._drop_last else -(-count // step)
+        if self._remote is not None:
+            self._steps = (min if self._drop_last else max)(self._remote._everyones(self._steps))
+
+    def __len__(self) -> int:
+        return self._steps
 
     def _plan(self, epoch: int) -> list[tuple[np.ndarray[Any, Any], int]]:
         """The items of this rank for each step, with a seed for the sampler."""
@@ -163,7 +197,9 @@ class _Loader:
         order = random.permutation(self._count) if self._shuffle else np.arange(self._count)
         own = order[self._rank :: self._world_size]
         cuts = np.minimum(np.arange(len(self) + 1) * self._batch_size, len(own))
-        if len(self) > 1 and cuts[-2] == cuts[-1] and self._batch_size > 1:
+        if self._steps > self._own_steps:  # Another rank has more, so these go in smaller batches.
+            cuts = np.arange(len(self) + 1) * len(own) // len(self)
+        elif len(self) > 1 and cuts[-2] == cuts[-1] and self._batch_size > 1:
             cuts[-2] -= 1  # Every rank takes as many steps, and none on nothing.
         seeds = random.integers(2**63, size=(len(self), self._world_size))[:, self._rank]
         return [(own[cuts[i] : cuts[i + 1]], int(seed)) for i, seed in enumerate(seeds)]
@@ -171,7 +207,8 @@ class _Loader:
     def __iter__(self) -> Iterator[Minibatch]:
         plan = self._plan(self._epoch)
         self._epoch += 1
-        return self._ahead(plan) if self._prefetch else (self._make(*step) for step in plan)
+        batches = self._ahead(plan) if self._prefetch else (self._make(*step) for step in plan)
+        return batches if self._remote is None else map(_fetched, batches)
 
     def _ahead(self, plan: list[tuple[np.ndarray[Any, Any], int]]) -> Iterator[Minibatch]:
         pool = ThreadPoolExecutor(1, "graphrt-loader")
@@ -197,7 +234,8 @@ class NeighborLoader(_Loader):
     fanouts, prob, replace
         As in `graphrt.sample_blocks`.
     features, labels
-        An array with a row for each node, or a dict of them. A mapped file stays mapped.
+        An array with a row for each node, or a dict of them. A mapped file stays mapped. With
+        `graphrt.distributed.ShardedFeatures`, all ranks make a loader, and take as many steps.
     shuffle, seed, drop_last
         `seed` decides the order and the samples of every epoch.
     rank, world_size
@@ -227,9 +265,9 @@ class NeighborLoader(_Loader):
         given = self._array("nodes", as_ids(self._who, "nodes", nodes))
         ids = grt.nonzero(self._node_data("a mask", given)) if given.dtype == "bool" else given
         self._nodes, self._labels = self._node_ids("nodes", ids), self._node_data("labels", labels)
-        self._count = len(self._nodes)
-        if (repeats := self._count - len(grt.unique(self._nodes))) > 0:
+        if (repeats := len(self._nodes) - len(grt.unique(self._nodes))) > 0:
             raise ValueError(f"{self._who}: nodes must be distinct, but {repeats} repeat another")
+        self._set_count(len(self._nodes))
 
     def _make(self, items: np.ndarray[Any, Any], seed: int) -> Minibatch:
         seeds = self._on_device(self._nodes[items])
@@ -267,7 +305,8 @@ class LinkLoader(_Loader):
         ends = [self._node_ids("pairs", row) for row in pairs] if len(pairs) == 2 else []
         if not ends or len(ends[0]) != len(ends[1]):
             raise ValueError(f"{self._who}: pairs must be two rows of one length")
-        self._pairs, self._count = np.stack(ends), len(ends[0])
+        self._pairs = np.stack(ends)
+        self._set_count(len(ends[0]))
         self._negatives, self._exclude, self._taken = negatives, exclude, g
         true = self._on_device(self._pairs)
         if negatives and (new := true[:, ~g.has_edges(true[0], true[1])]).numel():

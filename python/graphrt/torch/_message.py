@@ -16,7 +16,7 @@ import graphrt as grt
 from graphrt import _ffi
 from graphrt._graph import Graph
 from graphrt._message import Reducer, Target
-from graphrt.torch._edges import Edges, edges_of, graph_of
+from graphrt.torch._edges import AnyGraph, RemoteEdges, edges_of, graph_of
 from graphrt.torch._operator import (
     Gradients,
     Operator,
@@ -33,7 +33,7 @@ _native_sddmm_backward = _ffi.native("graph.sddmm_backward")
 
 
 def spmm(
-    g: Graph | Edges,
+    g: AnyGraph,
     x: Tensor | None = None,
     w: Tensor | None = None,
     *,
@@ -47,6 +47,8 @@ def spmm(
     """
     edges = edges_of("spmm", g)
     x, w = features("spmm", x=x, w=w)
+    if isinstance(edges, RemoteEdges) and x is not None:
+        return edges.spmm(x, w, op, reduce, return_arg)
     result = _spmm(
         x, w, edges.key, edges.num_dst, op, reduce, return_arg or needs_arg(reduce, x, w)
     )
@@ -54,7 +56,7 @@ def spmm(
 
 
 def sddmm(
-    g: Graph | Edges,
+    g: AnyGraph,
     lhs: Tensor,
     rhs: Tensor | None = None,
     *,
@@ -64,13 +66,17 @@ def sddmm(
 ) -> Tensor:
     """Compute ``op(lhs, rhs)`` for each edge. See `graphrt.sddmm`."""
     edges = edges_of("sddmm", g)
-    out: Tensor = _sddmm(
-        *features("sddmm", lhs=lhs, rhs=rhs), edges.key, edges.num_edges, op, lhs_on, rhs_on
-    )
+    lhs, rhs = features("sddmm", lhs=lhs, rhs=rhs)
+    if isinstance(edges, RemoteEdges):
+        lhs, rhs = (
+            edges.with_boundary("sddmm", rows)[0] if on == "src" and rows is not None else rows
+            for rows, on in ((lhs, lhs_on), (rhs, rhs_on))
+        )
+    out: Tensor = _sddmm(lhs, rhs, edges.key, edges.num_edges, op, lhs_on, rhs_on)
     return out
 
 
-def spread(g: Graph | Edges, rows: Tensor, on: Target) -> Tensor:
+def spread(g: AnyGraph, rows: Tensor, on: Target) -> Tensor:
     """Give each edge the row of one of its ends."""
     return rows if on == "edge" else sddmm(g, rows, op="copy", lhs_on=on)
 

@@ -9,9 +9,8 @@ from torch import Tensor
 
 import graphrt as grt
 from graphrt import _ffi
-from graphrt._graph import Graph
 from graphrt._types import Ids
-from graphrt.torch._edges import Edges, edges_of, graph_of
+from graphrt.torch._edges import AnyGraph, RemoteEdges, edges_of, graph_of
 from graphrt.torch._message import collect, spread
 from graphrt.torch._operator import Gradients, Operator, features
 from graphrt.torch._segments import gather, ids_beside, segment_of_each, segment_reduce
@@ -20,11 +19,12 @@ _edge_backward = _ffi.native("graph.edge_softmax_backward")
 _segment_backward = _ffi.native("array.segment_softmax_backward")
 
 
-def edge_softmax(g: Graph | Edges, logits: Tensor, *, by: Literal["dst", "src"] = "dst") -> Tensor:
+def edge_softmax(g: AnyGraph, logits: Tensor, *, by: Literal["dst", "src"] = "dst") -> Tensor:
     """Normalise over the edges that share a destination, or a source. All -inf gives zeros."""
-    out: Tensor = _softmax(
-        *features("edge_softmax", logits=logits), edges_of("edge_softmax", g).key, str(by)
-    )
+    edges = edges_of("edge_softmax", g)
+    if isinstance(edges, RemoteEdges) and by == "src":
+        raise ValueError("edge_softmax: by='src' is not supported on a partitioned graph")
+    out: Tensor = _softmax(*features("edge_softmax", logits=logits), edges.key, str(by))
     return out
 
 

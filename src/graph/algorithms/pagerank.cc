@@ -45,15 +45,8 @@ void Normalise(std::string_view name, const NDArray& values, std::vector<double>
 // Where jumps land: null for evenly.
 NDArray Landing(const NDArray& given, int64_t nodes) {
   if (!given) return given;
-  kCheck.HasElements("personalization", given);
-  kCheck.OnDevice("personalization", given, "the graph", kCpu);
-  if (!RealTypes::Has(given.dtype()))
-    kCheck.Fail(ErrorKind::kType, "personalization must hold real numbers, got ", given.dtype());
-  if (given.ndim() != 1 || given.size() != nodes) {
-    kCheck.Fail(ErrorKind::kValue, "personalization must have one number for each of ", nodes,
-                " nodes, got shape ", given.shape());
-  }
-  NDArray landing = Cast(given, kFloat64);
+  NDArray landing =
+      Cast(EdgeValues::Check(kCheck, "personalization", given, kCpu, nodes, "nodes"), kFloat64);
   std::vector<double> sum(1);
   Normalise("personalization", landing, sum, [](size_t) { return 0; });
   if (nodes > 0 && sum[0] == 0)

@@ -20,7 +20,7 @@ std::string DescribeCycle(const Rows& in, int64_t* waiting) {
   std::vector<int32_t> cycle = {start};
   while (back(cycle.back()) != start) cycle.push_back(back(cycle.back()));
   std::ranges::reverse(cycle);
-  std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+  std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
   std::string text;
   for (size_t i = 0; i < std::min(cycle.size(), kMostShown); ++i) text += Cat(cycle[i], " -> ");
   return Cat(text, cycle.size() > kMostShown ? "... -> " : "", cycle.front());

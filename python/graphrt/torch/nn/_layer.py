@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from graphrt._graph import Graph
 from graphrt._message import Reducer
 from graphrt._sampling import Block
-from graphrt.torch._edges import Edges, edges_from, edges_of
+from graphrt.torch._edges import Edges, Part, edges_from, edges_of
 from graphrt.torch.nn._dense import glorot, leading
 
-Adjacency: TypeAlias = Tensor | Graph | Block
+Adjacency: TypeAlias = Tensor | Graph | Block | Part
 Features: TypeAlias = Tensor | tuple[Tensor, Tensor | None]
 Channels: TypeAlias = int | tuple[int, int]
 Size: TypeAlias = tuple[int | None, int | None] | None
@@ -101,7 +101,7 @@ class Layer(nn.Module):
         return edges, x_src, x_dst
 
     def _edges(self, edge_index: Adjacency, num_src: int, num_dst: int, size: Size) -> Edges:
-        if isinstance(edge_index, (Graph, Block)):
+        if isinstance(edge_index, (Graph, Block, Part)):
             return edges_of(
                 self._who, edge_index.graph if isinstance(edge_index, Block) else edge_index
             )

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from graphrt import _ids
-from graphrt.torch._edges import Edges, edges_from, remembered
+from graphrt.torch._edges import Edges, RemoteEdges, edges_from, remembered
 from graphrt.torch._message import spmm
 from graphrt.torch._operator import is_tracing
 from graphrt.torch._segment_mm import segment_mm
@@ -99,6 +99,8 @@ class RGCNConv(Layer):
         edges, x_src, x_dst = self._inputs(
             (given, x[1]) if isinstance(x, tuple) else given, edge_index
         )
+        if isinstance(edges, RemoteEdges):
+            edges, (x_src,) = edges.local, edges.with_boundary(self._who, x_src)
         stages, matrices = self._stages(edges, edge_type), self._matrices()
         if x_src.is_floating_point():
             slots = segment_mm(

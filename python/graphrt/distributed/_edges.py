@@ -1,0 +1,108 @@
+"""Message passing over one rank's edges, some of whose sources are other ranks' nodes."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.utils.dlpack import from_dlpack as to_tensor
+
+import graphrt as grt
+from graphrt.distributed._boundary import Boundary
+from graphrt.torch import gather, spmm
+from graphrt.torch._edges import Edges, RemoteEdges, edges_of, graph_of
+from graphrt.torch._segments import divide_rows
+
+
+class _Split(NamedTuple):
+    """The edges from this rank's nodes, and those from the boundary to the `targets` they reach."""
+
+    inner: grt.Graph
+    outer: grt.Graph
+    targets: Tensor
+    edge_ids: tuple[Tensor, Tensor]
+    degrees: Tensor
+
+
+class _Joined(torch.autograd.Function):
+    """torch.cat, but the first gradient is a new tensor, as `Boundary.start` asks."""
+
+    @staticmethod
+    def forward(ctx: Any, own: Tensor, boundary: Tensor) -> Tensor:
+        ctx.own = len(own)
+        return torch.cat([own, boundary])
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
+        return grad[: ctx.own].clone(), grad[ctx.own :]
+
+
+class PartEdges(RemoteEdges):
+    """`local` has this rank's nodes first, and then the boundary. `nodes` has the ids of both."""
+
+    def __init__(self, local: Edges, boundary: Boundary, nodes: Tensor) -> None:
+        super().__init__(local)
+        self._boundary, self._nodes = boundary, nodes
+
+    @cached_property
+    def looped(self) -> Edges:
+        return PartEdges(self.local.looped, self._boundary, self._nodes)
+
+    def _start(self, who: str, rows: Tensor) -> Any:
+        if rows.shape[:1] != (self.num_dst,) or rows.device != self._nodes.device:
+            raise ValueError(
+                f"{who}: features must be on {self._nodes.device}, with a row for each of this "
+                f"rank's {self.num_dst} nodes, got shape {tuple(rows.shape)} on {rows.device}"
+            )
+        return self._boundary.start(rows)
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def with_boundary(self, who: str, *arrays: Tensor) -> list[Tensor]:
+        started = [self._start(who, rows) for rows in arrays]
+        return [_Joined.apply(own, wait()) for own, wait in started]
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def spmm(self, x: Tensor, w: Tensor | None, op: Any, reduce: Any, return_arg: bool) -> Any:
+        if reduce not in ("sum", "mean") or return_arg:
+            # A tie goes to the lowest source of the whole graph, so the sources go in that order.
+            g, order = self._in_id_order
+            rows = gather(self.with_boundary("spmm", x)[0], order)
+            return spmm(g, rows, w, op=op, reduce=reduce, return_arg=return_arg)
+        if w is not None and w.shape[:1] != (self.num_edges,):
+            raise ValueError(
+                f"spmm: w must have a row for each of this rank's {self.num_edges} edges, got "
+                f"shape {tuple(w.shape)}"
+            )
+        split = self._split
+        own, wait = self._start("spmm", x)
+        inner_w, outer_w = (None if w is None else w.index_select(0, ids) for ids in split.edge_ids)
+        out = spmm(split.inner, own, inner_w, op=op)
+        out.index_add_(0, split.targets, spmm(split.outer, wait(), outer_w, op=op))
+        return divide_rows(out, split.degrees) if reduce == "mean" else out
+
+    @cached_property
+    def _split(self) -> _Split:
+        with torch.inference_mode(False):
+            g, own = graph_of(self.key), self.num_dst
+            src, dst = map(to_tensor, g.edges())
+            inner = src < own
+            targets, rows = grt.unique(dst[~inner], return_inverse=True)
+            outer = grt.Graph(src[~inner] - own, rows, (g.num_src - own, len(targets)))
+            return _Split(
+                grt.Graph(src[inner], dst[inner], own),
+                outer,
+                targets,
+                (grt.nonzero(inner), grt.nonzero(~inner)),
+                to_tensor(g.in_degrees()),
+            )
+
+    @cached_property
+    def _in_id_order(self) -> tuple[Edges, Tensor]:
+        with torch.inference_mode(False):
+            g, order = graph_of(self.key), grt.argsort(self._nodes)
+            src, dst = map(to_tensor, g.edges())
+            return edges_of(
+                "spmm", grt.Graph(grt.argsort(order)[src], dst, (g.num_src, g.num_dst))
+            ), order
