@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ import scipy.io
 
 import graphrt as grt
 import workloads
-from timing import Case, Local, Peer
+from timing import Case, Local, Peer, peak_bytes
 from workloads import Groups, Workload
 
 
@@ -75,18 +74,11 @@ def stored(load: Workload) -> Iterator[Case]:
 GROUPS: Groups = {"text": (text, ("sparse", "large")), "load": (stored, ("sparse",))}
 
 
-def _kilobytes(field: str) -> int:
-    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         edges = _written(workloads.make("large"), Path(scratch, "edges.txt"))
-        grt.empty_cache()
-        Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from here.
-        before = _kilobytes("VmRSS")
+        peak = peak_bytes(lambda: grt.read_graph(edges))
         result = 8 * grt.read_graph(edges).graph.num_edges
-        peak = (_kilobytes("VmHWM") - before) << 10
     print(
         f"{peak / 1e6:.0f} MB at the peak, for a result of {result / 1e6:.0f} MB: "
         f"{peak / result:.2f} times"

@@ -1,54 +1,89 @@
-"""Install the last commit as a user would, from its git URL, and use it outside the checkout."""
+"""Install the last commit as a user would, and use it outside the checkout."""
 
 from __future__ import annotations
 
+import argparse
+import contextlib
+import os
+import platform
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+JOB = ROOT / "tools/installed_job.py"
+CPU_ONLY = ["--config-settings=cmake.define.GRAPHRT_CUDA=OFF", "--config-settings=build-dir=build"]
 
-JOB = """
-import pathlib, sys
-import numpy as np
-import graphrt as grt
+#: From conda-forge: the oldest Python with the oldest PyTorch and NumPy, and the newest Python.
+ENVIRONMENTS = {
+    "oldest": ["python=3.11", "pytorch=2.7.*=cpu*", "numpy=2.1", "pip"],
+    "newest": ["python=*=*_cp3??", "numpy", "pip"],
+}
 
-assert pathlib.Path(grt.__file__).is_relative_to(sys.prefix), grt.__file__
-assert grt.spmm(grt.Graph([0, 1], [1, 1]), np.array([1.0, 2.0])).tolist() == [0, 3]
-prefix = pathlib.Path(grt.cmake_prefix_path())
-for name in ("include/graphrt/stable/ops.h", "include/dlpack/LICENSE", "lib/cmake/graphrt"):
-    assert (prefix / name).exists(), name
-size = (prefix / "lib/libgraphrt.so").stat().st_size
-assert size < 10e6, f"the core library has grown to {size} bytes"
-assert not grt.cuda.is_available()
-try:
-    grt.empty(1, device="cuda:0")
-except RuntimeError as error:
-    assert "CPU-only build" in str(error), error
-print("the installed package works:", grt.build_info())
-"""
+#: Processors that qemu emulates, and the best instruction set that each has.
+PROCESSORS = {"Nehalem": "baseline", "SandyBridge": "baseline", "Haswell": "avx2"}
+
+
+def _run(*command: object) -> None:
+    subprocess.run(list(map(str, command)), check=True)
+
+
+def _pip(python: object, *arguments: object) -> None:
+    _run(python, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
+
+
+def _use(python: Path, *package: object) -> None:
+    _pip(python, "install", *package)
+    _run(python.with_name("graphrt"), "info")
+    _run(python, JOB)
+
+
+def _new_venv(name: str) -> Path:
+    _run(sys.executable, "-m", "venv", name)
+    return Path(name, "bin/python").absolute()
+
+
+def _release() -> None:
+    python = _new_venv("builder")
+    _pip(python, "install", "build")
+    _run("git", "clone", "--quiet", ROOT, "clone")
+    _run(python, "-m", "build", "--sdist", "--outdir=dist", "clone")
+    sdist = next(Path("dist").glob("*.tar.gz"))
+    _pip(python, "wheel", "--no-deps", "--wheel-dir=dist", *CPU_ONLY, sdist)
+    wheel = next(Path("dist").glob("*.whl"))
+    print(f"{wheel.name} takes {wheel.stat().st_size / 1e6:.1f} MB", flush=True)
+    _use(python, wheel)
+    _use(_new_venv("from-sdist"), *CPU_ONLY, sdist)
+    for name, packages in ENVIRONMENTS.items():
+        _run(
+            "micromamba",
+            "create",
+            "-qy",
+            "-p",
+            Path(name).absolute(),
+            "-c",
+            "conda-forge",
+            *packages,
+        )
+        _use(Path(name, "bin/python").absolute(), wheel)
+    for processor, simd in PROCESSORS.items() if platform.machine() == "x86_64" else ():
+        _run("qemu-x86_64", "-cpu", f"{processor},check=off", python, JOB, simd)
 
 
 def main() -> None:
     """Raise if any step fails."""
-    with tempfile.TemporaryDirectory() as folder:
-        python = Path(folder, "env/bin/python")
-        for command in (
-            [sys.executable, "-m", "venv", "env"],
-            [
-                python,
-                "-m",
-                "pip",
-                "install",
-                "--quiet",
-                "--disable-pip-version-check",
-                "--config-settings=cmake.define.GRAPHRT_CUDA=OFF",
-                f"git+{ROOT.as_uri()}",
-            ],
-            [python, "-c", JOB],
-        ):
-            subprocess.run(command, cwd=folder, check=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", action="store_true", help="also check the sdist and the wheel")
+    release = parser.parse_args().release
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        if release:  # It compiles the same sources three times.
+            os.environ.update(
+                CMAKE_CXX_COMPILER_LAUNCHER="ccache", CCACHE_BASEDIR=tempfile.gettempdir()
+            )
+        _use(_new_venv("from-git"), *CPU_ONLY, f"git+{ROOT.as_uri()}")
+        if release:
+            _release()
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 #include "array/dense_kernels.h"
 #include "array/dispatch.h"
 #include "array/packed_types.h"
+#include "array/sparse.h"
 
 namespace graphrt {
 namespace {

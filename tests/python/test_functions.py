@@ -1,9 +1,12 @@
 """Packed calls, the registry and Python callbacks."""
 
 import enum
+import subprocess
+import sys
 import traceback
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,70 +168,7 @@ def test_dropping_a_capsule_keeps_a_pending_exception():
         _ = [grt.from_dlpack(np.ones(1)).to_dlpack(), grt.opaque(set(), ()), 1 / 0]
 
 
-def test_every_function_survives_wrong_arguments():
-    rng = np.random.default_rng(0)
-    g = grt.Graph([0, 1, 2], [1, 2, 2])
-    arrays = [
-        np.ones(3),
-        np.ones((3, 2)),
-        np.ones((3, 2, 2)),
-        np.ones((3, 0)),
-        np.ones(()),
-        np.array([0, 1, 3]),
-        np.array([2, 0, 1]),
-        np.zeros(0, int),
-        grt.zeros(3, "int4"),
-        g.prepare(),
-    ]
-    words = [
-        "sum",
-        "max",
-        "mean",
-        "mul",
-        "div",
-        "dot",
-        "copy",
-        "src",
-        "dst",
-        "edge",
-        "reflect",
-        "cpu",
-        "float32",
-        "int4",
-    ]
-    others = [
-        None,
-        True,
-        False,
-        0,
-        1,
-        -1,
-        3,
-        2**62,
-        -(2**63),
-        0.5,
-        np.nan,
-        (),
-        (1, 1),
-        (2**62, 0),
-        b"",
-        g,
-        arrays[:3],
-    ]
-    pool = [*arrays, *words, *others]
-    for name in grt.list_funcs():
-        if not name.startswith(("array.", "graph.")) or "shared" in name:  # Those take names.
-            continue
-        function = grt.get_func(name)
-        args = [None] * (repr(function).count(",") + 1)
-        parameters = repr(function).partition("(")[2].rstrip(")>").split(", ")
-        for _ in range(1500):
-            at = rng.integers(len(args))
-            try:
-                function(*args)
-            except (TypeError, ValueError, IndexError, MemoryError) as error:
-                # Mending the argument that is blamed gets past conversion, to the checks behind it.
-                blamed = [i for i, p in enumerate(parameters) if f"argument '{p}'" in str(error)]
-                at = blamed[0] if blamed else at
-            args[at] = pool[rng.integers(len(pool))]
-    assert grt.spmm(g, np.ones(3)).tolist() == [0, 1, 2]
+def test_every_function_survives_wrong_arguments(tmp_path):
+    script = Path(__file__).with_name("wrong_arguments.py")
+    output = subprocess.check_output([sys.executable, script, "0", "1500"], cwd=tmp_path, text=True)
+    assert set(output.split()) >= {"graph.spmm", "io.map_file", "runtime.shape"}

@@ -100,7 +100,7 @@ class RGCNConv(Layer):
             (given, x[1]) if isinstance(x, tuple) else given, edge_index
         )
         if isinstance(edges, RemoteEdges):
-            edges, (x_src,) = edges.local, edges.with_boundary(self._who, x_src)
+            (x_src,), edges = edges.with_boundary(self._who, x_src), edges.local
         stages, matrices = self._stages(edges, edge_type), self._matrices()
         if x_src.is_floating_point():
             slots = segment_mm(
