@@ -26,7 +26,8 @@ from graphrt.torch.nn import GCNConv
 class Net(torch.nn.Module):
     def __init__(self, inputs: int, classes: int) -> None:
         super().__init__()
-        self.first, self.second = GCNConv(inputs, 16), GCNConv(16, classes)
+        self.first = GCNConv(inputs, 16, cached=True)
+        self.second = GCNConv(16, classes, cached=True)
 
     def forward(self, x: Tensor, g: PartitionedGraph) -> Tensor:
         x = self.first(x, g).relu()
@@ -34,7 +35,7 @@ class Net(torch.nn.Module):
 
 
 def my_part(folder: str) -> PartitionedGraph:
-    """A large graph is cut beforehand, with ``graphrt partition``. Here rank 0 does it."""
+    """Rank 0 cuts the graph. For several machines, run ``graphrt partition`` beforehand."""
     with tempfile.TemporaryDirectory() as scratch:
         if dist.get_rank() == 0:
             cora = load(folder)

@@ -186,7 +186,7 @@ def _convert(x: Any, is_argument: bool) -> object:
         return operator.index(x)
     if callable(x):
         return _ffi.make_function(getattr(x, "__qualname__", "callable"), x)
-    raise TypeError(f"a packed function cannot take a {type(x).__name__}")
+    raise TypeError(f"graphrt's native functions cannot take a {type(x).__name__}")
 
 
 def _to_jax(array: NDArray) -> Any:

@@ -26,8 +26,14 @@ inline bool NamesBothEnds(const Record& row) {
 // Those that have this name: exactly if any does, or else in any case.
 std::vector<size_t> FieldsNamed(const Record& header, std::string_view name);
 
-// What the first two fields share, if they are a pair such as gene_a and gene_b, or id1 and id2.
+// Whether a row has a name for each end that no node is likely to have.
+bool IsPlainHeader(const Record& row);
+
+// What the first two fields share, if they are a pair such as gene_a and gene_b, or V1 and V2.
 std::optional<std::string_view> PairedStem(const Record& record);
+
+// Whether a column so named is likely to count the rows, or to date them.
+bool NamesNoNode(std::string_view name);
 
 }  // namespace graphrt::io
 

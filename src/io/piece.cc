@@ -130,6 +130,10 @@ class Parser {
     if (!record_.comment.empty()) return TakeComment();
     const size_t count = record_.fields.size();
     if (count == 0) return true;
+    if (record_.lost_tabs && table_.ids == IdKind::kNames)
+      return Refuse("the line has no tab: ", Shown(record_.raw));
+    if (count == table_.columns.weight && count + 1 == table_.fewest_fields)
+      return Refuse("the weight is missing: ", Shown(record_.raw));
     if (count < table_.fewest_fields || count > table_.most_fields) {
       return Refuse("expected ",
                     count < table_.fewest_fields ? table_.fewest_fields : table_.most_fields,
@@ -156,10 +160,12 @@ class Parser {
         return Refuse("the first cell is a spreadsheet's error: ", Shown(comment));
     }
     if (!table_.doubts_comments) return true;
-    const size_t count = Uncommented(comment, table_.dialect).fields.size();
+    Record as_edge;
+    Split(record_.raw, {.delimiter = table_.dialect.delimiter, .comments = ""}, as_edge);
+    const size_t count = as_edge.lost_tabs ? 1 : as_edge.fields.size();
     const char next = comment[comment.find_first_not_of(table_.dialect.comments)];
-    if (next == ' ' || next == '\t' || count < table_.fewest_fields || count > table_.most_fields)
-      return true;
+    const bool is_prose = next == ' ' || (next == '\t' && table_.dialect.delimiter != '\t');
+    if (is_prose || count < table_.fewest_fields || count > table_.most_fields) return true;
     return Refuse(Shown(comment), " may be a comment, or an edge from a name that starts with ",
                   comment.substr(0, 1), ": pass comments='", comment.substr(0, 1),
                   "' or comments=''");

@@ -46,6 +46,16 @@ size_t ClosingQuote(std::string_view text) {
   return at;
 }
 
+// The weight in NetworkX's {'weight': 4}, if it has one.
+Field WeightIn(std::string_view attributes) {
+  constexpr std::string_view kKey = "'weight':";
+  const size_t key = attributes.find(kKey);
+  if (key == kNowhere) return {};
+  std::string_view value = attributes.substr(key + kKey.size());
+  value = value.substr(0, value.find_first_of(",)}"));
+  return {Trimmed(value.substr(value.find('(') + 1))};  // As in np.float64(4.0).
+}
+
 // Leaves `rest` at the record's line break, unless there is a flaw.
 Record::Flaw SplitFields(std::string_view& rest, char delimiter, const Dialect& dialect,
                          Record& record) {
@@ -62,6 +72,12 @@ Record::Flaw SplitFields(std::string_view& rest, char delimiter, const Dialect& 
   };
   for (skip_spaces(); rest.front() != '\n'; skip_spaces()) {
     if (by_blanks && record.fields.size() >= 2 && dialect.StartsComment(rest.front())) {
+      rest.remove_prefix(rest.find('\n'));
+      break;
+    }
+    if (by_blanks && record.fields.size() == 2 && rest.front() == '{' &&
+        EndsInAttributes(record.raw)) {
+      record.fields.push_back(WeightIn(rest.substr(0, rest.find('\n'))));
       rest.remove_prefix(rest.find('\n'));
       break;
     }
@@ -104,10 +120,9 @@ void Split(std::string_view text, const Dialect& dialect, Record& record) {
     record.comment = record.raw.substr(line.data() - text.data());
     return;
   }
-  // Editors turn tabs into spaces, a line at a time.
-  const bool lost_tabs = dialect.delimiter == '\t' && record.raw.find_first_of("\t\"") == kNowhere;
+  record.lost_tabs = dialect.delimiter == '\t' && record.raw.find_first_of("\t\"") == kNowhere;
   std::string_view rest = text;
-  record.flaw = SplitFields(rest, lost_tabs ? ' ' : dialect.delimiter, dialect, record);
+  record.flaw = SplitFields(rest, record.lost_tabs ? ' ' : dialect.delimiter, dialect, record);
   if (record.flaw == Record::kNone) {
     record.raw = text.substr(0, text.size() - rest.size() + 1);
   } else {
@@ -122,6 +137,11 @@ Record Uncommented(std::string_view comment, Dialect dialect) {
   Record record;
   Split(comment, dialect, record);
   return record;
+}
+
+bool EndsInAttributes(std::string_view line) {
+  line = Trimmed(line.substr(0, line.size() - 1));
+  return line.ends_with(" {}") || (line.ends_with('}') && line.find(" {'") != kNowhere);
 }
 
 bool IsUtf8(std::string_view text) {

@@ -36,7 +36,8 @@ struct Record {
   std::string_view comment;   // From the mark to the end, if the line is a comment.
   std::vector<Field> fields;  // Up to the last that is not empty.
   int64_t lines = 1;
-  Flaw flaw = kNone;  // A flawed record is one line, and has the fields before the flaw.
+  bool lost_tabs = false;  // It has none, so it was split at spaces, which editors make of them.
+  Flaw flaw = kNone;       // A flawed record is one line, and has the fields before the flaw.
 };
 
 // The first record of `text`, which ends in a line break.
@@ -44,6 +45,9 @@ void Split(std::string_view text, const Dialect& dialect, Record& record);
 
 // The fields that a comment would have without its marks.
 Record Uncommented(std::string_view comment, Dialect dialect);
+
+// Whether a line ends in a dict, as NetworkX writes. Split keeps only the weight of that.
+bool EndsInAttributes(std::string_view line);
 
 bool IsUtf8(std::string_view text);
 

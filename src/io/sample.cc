@@ -49,11 +49,8 @@ Sample ChooseDelimiter(const TextWindow& window, Dialect dialect) {
     all.push_back(SampleWith(window, dialect));
   }
   const auto splits = [](const Sample& sample) {
-    const char delimiter = sample.dialect.delimiter;
-    return ShareOf(sample, [&](const Record& row) {
-      return row.fields.size() > 1 &&
-             (delimiter == ' ' || row.raw.find(delimiter) != std::string_view::npos);
-    });
+    return ShareOf(sample,
+                   [](const Record& row) { return row.fields.size() > 1 && !row.lost_tabs; });
   };
   const Sample& by_blanks = all.back();
   auto chosen =
@@ -63,6 +60,8 @@ Sample ChooseDelimiter(const TextWindow& window, Dialect dialect) {
       return splits(a) < splits(b);
     });
   }
+  if (ShareOf(by_blanks, [](const Record& row) { return EndsInAttributes(row.raw); }) >= 0.5)
+    return by_blanks;
   const auto names_ends = [](const Sample& sample) {
     const auto top = std::span(sample.rows).first(std::min(sample.rows.size(), kMostTitles));
     return std::any_of(top.begin(), top.end(), NamesBothEnds);

@@ -20,6 +20,22 @@ size_t NumbersIn(const Record& row) {
                        [](const Field& f) { return IsNumber(f.text); });
 }
 
+// R's write.table gives each row a name, and the header no field for it.
+bool LacksRowNames(const Record& header, const Record& row) {
+  return row.fields.size() > 2 && header.fields.size() + 1 == row.fields.size() &&
+         row.fields[0].quoted &&
+         std::all_of(header.fields.begin(), header.fields.end(),
+                     [](const Field& f) { return f.quoted; }) &&
+         Filled(header) > 1;
+}
+
+// Not what a row of numbers looks like when it is broken, or has another delimiter.
+bool MayBeTitle(const Record& row) {
+  const bool has_words =
+      row.raw.find_first_not_of("0123456789+-.,;|\" \t\r\n") != std::string_view::npos;
+  return !IsNumber(row[0]) && (has_words || std::none_of(row.raw.begin(), row.raw.end(), IsDigit));
+}
+
 class Sniffer {
  public:
   Sniffer(TextWindow& window, const TextOptions& options, bool as_names)
@@ -29,6 +45,8 @@ class Sniffer {
         sample_(TakeSample(window, options)),
         rows_(sample_.rows) {
     table_.dialect = sample_.dialect;
+    if (rows_.size() > 1 && LacksRowNames(rows_[0], rows_[1]))
+      sample_.rows[0].fields.insert(sample_.rows[0].fields.begin(), Field());
   }
 
   Table Run() {
@@ -47,7 +65,7 @@ class Sniffer {
     table_.dialect.decimal = options_.decimal
                                  ? *options_.decimal
                                  : DecimalMark(window_, Data(), numeric, table_.dialect.delimiter);
-    table_.doubts_comments = !options_.comments && table_.ids == IdKind::kNames;
+    table_.doubts_comments = !options_.comments && MayBeNames();
 
     const std::string_view above = header_      ? header_->raw
                                    : first_ > 0 ? rows_[first_ - 1].raw
@@ -61,6 +79,8 @@ class Sniffer {
  private:
   std::span<const SampledRow> Data() const { return rows_.subspan(first_); }
 
+  bool MayBeNames() const { return table_.ids == IdKind::kNames || (header_ && Data().empty()); }
+
   bool NamesColumns() const {
     return std::any_of(options_.columns.begin(), options_.columns.end(), [](const Column& column) {
       return std::holds_alternative<std::string>(column);
@@ -68,7 +88,7 @@ class Sniffer {
   }
 
   bool IsNamedHeader(const Record& row) const {
-    if (!NamesColumns()) return NamesBothEnds(row);
+    if (!NamesColumns()) return NamesBothEnds(row) && NumbersIn(row) == 0;
     return std::all_of(options_.columns.begin(), options_.columns.end(), [&](const Column& column) {
       const auto* name = std::get_if<std::string>(&column);
       return !name || !FieldsNamed(row, *name).empty();
@@ -91,10 +111,8 @@ class Sniffer {
 
   // A sentence such as "Flights from A to B" is no header, though it has the words.
   bool FitsRows(const Record& header) const {
-    return table_.dialect.delimiter != ' ' && table_.dialect.delimiter != '\t'
-               ? true
-               : header.fields.size() == UsualWidth() ||
-                     header.raw.find('\t') != std::string_view::npos;
+    return (table_.dialect.delimiter != ' ' && !header.lost_tabs) ||
+           header.fields.size() <= UsualWidth();
   }
 
   void TakeHeader(size_t row) {
@@ -141,6 +159,10 @@ class Sniffer {
       window_.Fail(rows_[0].line, "no header has the names in columns; this line is ",
                    Shown(rows_[0].raw));
     }
+    // What pandas writes for columns that have no names.
+    if (rows_.size() > 1 && rows_[0][0].empty() && rows_[0][1] == "0" && rows_[0][2] == "1" &&
+        !rows_[1][0].empty())
+      return TakeHeader(0);
     const size_t width = UsualWidth();
     const auto is_wide = [&](const Record& row) {
       return row.fields.size() >= width && Filled(row) > 1;
@@ -163,8 +185,7 @@ class Sniffer {
     std::vector<size_t> alike;
     for (size_t i = 0; i < numeric; ++i) {
       const bool same_width = rows_[i].fields.size() == width && Filled(rows_[i]) > 1;
-      if (NumbersIn(rows_[i]) == Filled(rows_[i]) || (same_width && NumericEnds(rows_[i]) > 0))
-        return false;
+      if (!MayBeTitle(rows_[i]) || (same_width && NumbersIn(rows_[i]) > 0)) return false;
       if (same_width) alike.push_back(i);
     }
     if (alike.size() > 1 && options_.header != true && !rows_[alike.back()].follows_gap) {
@@ -193,6 +214,8 @@ class Sniffer {
           all([&](const Record& row) { return IsNumber(row[i]); }))
         return true;
     }
+    if (top[0] == "u" && top[1] == "v")
+      return all([](const Record& row) { return row[0].size() > 1 && row[1].size() > 1; });
     const std::optional<std::string_view> stem = PairedStem(top);
     return stem && all([&](const Record& row) {
              return !row[0].starts_with(*stem) && !row[1].starts_with(*stem);
@@ -238,8 +261,11 @@ class Sniffer {
   std::vector<size_t> UsualFields(const SampledRow& top) const {
     std::array<std::optional<size_t>, 3> roles;
     std::vector<size_t> others = UsedFields(header_ ? std::span(&top, 1) : Data());
+    const bool has_u_and_v = !FieldsNamed(top, "u").empty() && !FieldsNamed(top, "v").empty();
     for (size_t role = 0; header_ && role < roles.size(); ++role) {
       roles[role] = Only(FieldsFor(top, static_cast<Role>(role)));
+      if (role < 2 && !roles[role] && has_u_and_v)
+        roles[role] = Only(FieldsNamed(top, role == 0 ? "u" : "v"));
       std::erase(others, roles[role]);
     }
     if (!roles[0] || !roles[1]) {
@@ -249,7 +275,8 @@ class Sniffer {
         roles[role] = others.front();
         others.erase(others.begin());
       }
-      if (!others.empty() || (header_ && (!roles[0] || !roles[1]))) {
+      if (!others.empty() || (header_ && (!roles[0] || !roles[1] ||
+                                          (roles[2] && NamesNoNode(top[roles[0].value_or(0)]))))) {
         window_.Fail(top.line, "it is not clear which of ", top.fields.size(),
                      " fields are the source, the target and the weight in ", Shown(top.raw),
                      ": pass columns, such as (0, 1) or (0, 1, 2)");
@@ -305,23 +332,26 @@ class Sniffer {
     }
   }
 
+  // Among names, the header's words may be nodes, and a title may be an edge.
   void CheckHeaderIsNoEdge() const {
-    if (!header_ || options_.header == true || NamesColumns() || table_.ids != IdKind::kNames)
+    if (!header_ || first_ == 0 || options_.header == true || NamesColumns() || !MayBeNames())
       return;
-    const auto [src, dst] = table_.columns.ends;
-    for (const SampledRow& row : Data()) {
-      const auto is_node = [&row, src = src, dst = dst](std::string_view name) {
-        return row[src] == name || row[dst] == name;
-      };
-      if (is_node(table_.header[0]) == is_node(table_.header[1]) || first_ == 0) continue;
-      window_.Fail(header_->line, Shown(header_->raw), " may be a header, or an edge, since line ",
-                   row.line, " has such a node: pass header");
-    }
-    for (size_t i = first_ > 0 ? first_ - 1 : 0; i > 0 && !rows_[i].follows_gap; --i) {
-      if (Filled(rows_[i - 1]) != Filled(*header_)) continue;
+    const bool is_plain = IsPlainHeader(*header_);
+    bool may_skip = is_plain;
+    for (size_t i = first_ - 1; i > 0; --i) {
+      if (is_plain && rows_[i].follows_gap) break;
+      if (Filled(rows_[i - 1]) != Filled(*header_) || std::exchange(may_skip, false)) continue;
       window_.Fail(rows_[i - 1].line, Shown(rows_[i - 1].raw),
                    " may be a title above the header on line ", header_->line,
                    ", or an edge: pass header");
+    }
+    for (const SampledRow& row : Data()) {
+      const auto has = [&](std::string_view name) {
+        return row[table_.columns.ends[0]] == name || row[table_.columns.ends[1]] == name;
+      };
+      if (is_plain || has(table_.header[0]) == has(table_.header[1])) continue;
+      window_.Fail(header_->line, Shown(header_->raw), " may be a header, or an edge, since line ",
+                   row.line, " has such a node: pass header");
     }
   }
 

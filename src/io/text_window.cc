@@ -49,7 +49,8 @@ void TextWindow::Advance(size_t bytes, int64_t lines) {
   const std::string_view held(data, filled_);
   if (held.find('\r') != std::string_view::npos) {
     for (int64_t i = 0, end = filled_ - 1; i < end; ++i) {
-      data[i] = ((data[i] == '\r') & (data[i + 1] != '\n')) != 0 ? '\n' : data[i];
+      data[i] =
+          ((data[i] == '\r') & (data[i + 1] != '\n') & (data[i + 1] != '\r')) != 0 ? '\n' : data[i];
     }
   }
   if (const size_t zero = held.find('\0'); zero != std::string_view::npos) {

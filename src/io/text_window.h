@@ -19,7 +19,8 @@ class TextWindow {
  public:
   explicit TextWindow(const TextSource& source);
 
-  // Whole lines, each ending in \n, which also stands for a lone \r. Empty only at the end.
+  // Whole lines, each ending in \n, which also stands for the last of a run of \r. Empty only at
+  // the end.
   std::string_view text() const { return text_; }
 
   // Whether nothing follows text().

@@ -81,6 +81,13 @@ uint64_t UsableMemory() {
          uint64_t{info.totalswap} * info.mem_unit;
 }
 
+// sysconf gives the sum over a whole socket on some processors.
+uint64_t LastCacheBytes() {
+  uint64_t kilobytes = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kilobytes;
+  return kilobytes << 10;
+}
+
 bool WasForkedWithoutExec() {
   constexpr uint64_t kForkNoExec = 0x40;  // The kernel's PF_FORKNOEXEC.
   std::string line;

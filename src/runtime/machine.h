@@ -23,6 +23,9 @@ int UsableCpus();
 // Memory and swap, or the cgroup's limit if that is lower.
 uint64_t UsableMemory();
 
+// The size of the last cache that one core can use, or 0 if it is not known.
+uint64_t LastCacheBytes();
+
 // Whether this process came from a fork that no exec followed.
 bool WasForkedWithoutExec();
 

@@ -39,10 +39,10 @@ def cuts(size):
     }
 
 
-def cut(folder, method, parts=None, graph=G):
+def cut(folder, method, parts=None, scale=2.0):
     if dist.get_rank() == 0:
         d = grt.GraphData(
-            graph, {"x": np.arange(N) * 2.0}, {"w": np.arange(E)}, [f"n{i}" for i in range(N)]
+            G, {"x": np.arange(N) * scale}, {"w": np.arange(E)}, [f"n{i}" for i in range(N)]
         )
         partition(d, parts or dist.get_world_size(), folder, method=method)
     dist.barrier()
@@ -118,6 +118,12 @@ def spmm(_, parts):
             agrees(part, partial(gt.spmm, reduce=reduce), node(), edge())
             agrees(part, partial(gt.spmm, reduce=reduce, op="sub"), node(2, 3), edge(2, 1))
         agrees(part, lambda g, w: gt.spmm(g, w=w), edge(2))
+        agrees(part, lambda g, w: gt.spmm(g, w=w, reduce="max"), ("edge", torch.ones(E)))
+        large = torch.full((N, 2), 50_000).half()
+        assert torch.equal(
+            gt.spmm(part, large[part.nodes], reduce="mean"),
+            gt.spmm(G, large, reduce="mean")[part.nodes],
+        )
         agrees(part, lambda g, x: gt.spmm(g, gt.spmm(g, x) + x) * x, node(2))
 
 
@@ -136,6 +142,7 @@ def edges_and_attention(_, parts):
             edge(2),
         )
         agrees(part, gt.gatv2_attention, node(2, 3), node(2, 3), ("all", torch.randn(2, 3)))
+        agrees(part, lambda g, x: gt.dot_attention(g, x, x, x), node(2, 3))
         agrees(part, gt.dot_attention, node(2, 3), node(2, 3), node(2, 4))
 
 
@@ -167,6 +174,9 @@ def layers_under_ddp(_, parts):
             (lambda: nn.RGCNConv(4, 4, 3), types),
         ]:
             agrees(part, lambda net, *args: net(*args), node(4), *more, module=Twice(make))
+        ties, by_max = ("node", torch.ones(N, 4)), nn.RGCNConv(4, 4, 3, aggr="max")
+        agrees(part, lambda net, g, x, kinds: net(x, g, kinds), ties, types, module=by_max)
+        agrees(part, lambda net, g, kinds: net(None, g, kinds), types, module=nn.RGCNConv(N, 4, 3))
 
 
 @check
@@ -189,6 +199,10 @@ def sharded_features(_, parts):
         features.finish()
         with pytest.raises(IndexError if rank == 1 else RuntimeError, match=r"holds 40|rank 1"):
             features.gather([N if rank == 1 else 0])
+    with pytest.raises(ValueError if rank == 1 else RuntimeError, match=r"distinct|rank 1"):
+        gt.NeighborLoader(G, [1, rank], [2], 4, features=shards[0])
+    with pytest.raises(ValueError, match="rank 0 has no whole batch"):
+        gt.NeighborLoader(G, range(9 * rank), [2], 4, features=shards[0], drop_last=True)
     with pytest.raises(ValueError, match="once"):
         ShardedFeatures(whole[:2], [0, 1])
     with pytest.raises(ValueError, match="differ"):
@@ -224,7 +238,7 @@ def bad_parts_fail_on_every_rank(folder, parts):
         PartitionedGraph(cut(folder / "more", "stream", size + 1))
     with pytest.raises((ValueError, FileNotFoundError), match=f"{size} ranks|of {size} needs"):
         PartitionedGraph(cut(folder / "fewer", "stream", size - 1))
-    here, other = cut(folder / "here", "stream"), cut(folder / "other", "stream", graph=G.reverse())
+    here, other = cut(folder / "here", "stream"), cut(folder / "other", "stream", scale=3.0)
     with pytest.raises(ValueError, match="different runs"):
         PartitionedGraph(other if rank else here)
     if rank == 1:
@@ -236,6 +250,9 @@ def bad_parts_fail_on_every_rank(folder, parts):
         PartitionedGraph(here)
     with pytest.raises(ValueError, match="a row for each of this rank's"):
         gt.spmm(parts[0], torch.ones(N, 2))
+    x = torch.ones(len(parts[0].nodes), requires_grad=True)
+    with pytest.raises(RuntimeError, match="first derivatives only"):
+        torch.autograd.grad(gt.spmm(parts[0], x).sum(), x, create_graph=True)
     with pytest.raises(ValueError, match="by='src'"):
         gt.edge_softmax(parts[0], torch.ones(len(parts[0].edge_ids)), by="src")
 
@@ -244,7 +261,7 @@ def bad_parts_fail_on_every_rank(folder, parts):
 def a_stuck_rank_is_an_error(folder, _):
     group = dist.new_group()
     part = PartitionedGraph(cut(folder / "stuck", "stream"), group=group)
-    dist.distributed_c10d._set_pg_timeout(datetime.timedelta(seconds=1), group)
+    group.set_timeout(datetime.timedelta(seconds=1))
     if dist.get_rank() > 0:
         with pytest.raises(RuntimeError):
             gt.spmm(part, torch.ones(len(part.nodes)))
@@ -270,3 +287,4 @@ if __name__ == "__main__":
         torch.manual_seed(0)
         function(folder, parts)
         print(name, flush=True)
+    os._exit(0)  # PyTorch may abort while it takes down a group with a dead rank.

@@ -115,6 +115,12 @@ def test_tiny_and_lopsided_graphs(tmp_path, capfd, graph, method):
     assert (len(os.listdir(tmp_path)), capfd.readouterr().out) == (5, "")
 
 
+@pytest.mark.parametrize("method", ["metis", "stream"])
+def test_nodes_without_edges_do_not_upset_the_balance(tmp_path, method):
+    g = grt.Graph(*np.random.default_rng(0).integers(1000, size=(2, 5000)), 100_000)
+    assert partition(g, 4, tmp_path, method=method)["balance"] < 1.06
+
+
 def test_streaming_needs_less_memory_than_the_graph(tmp_path):
     ends = np.random.default_rng(0).integers(50_000, size=(2, 16_000_000), dtype=np.int32)
     grt.save(path := tmp_path / "g.safetensors", grt.Graph(*ends))

@@ -1,6 +1,7 @@
 """An edge list as people save it gives a clean one's graph, or an error that names the line."""
 
 import bz2
+import contextlib
 import csv
 import gzip
 import io
@@ -10,7 +11,7 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graphrt as grt
@@ -77,6 +78,11 @@ CSV = "source,target,weight\n0,7,0.5\n7,2,2\n2,2,-1.25\n"
         "Weight (km)\tTo Node\tFromNodeId\n0.5\t7\t0\n2\t2\t7\n-1.25\t2\t2\n",
         ',Source,Target,Note,Weight\n0,0,7,"a\n1,2,3,x,4\nb",0.5\n1,7,2,5" long,2\n2,2,2,,-1.25\n',
         ",a,b,c\n0,0,7,0.5\n1,7,2,2\n2,2,2,-1.25\n",
+        '"from" "to" "weight"\n"1" 0 7 0.5\n"2" 7 2 2\n"3" 2 2 -1.25\n',
+        ",0,1,2\n0,0,7,0.5\n1,7,2,2\n2,2,2,-1.25\n",
+        "0 7 {'weight': 0.5}\n7 2 {'a': 1, 'weight': 2}\n2 2 {'weight': np.float64(-1.25)}\n",
+        "target_user,source_user,rating\n7,0,0.5\n2,7,2\n2,2,-1.25\n",
+        ":START_ID(A),:END_ID(B),weight:float\n" + CLEAN.replace(" ", ","),
         "weight,a,b\n0.5,0,7\n2,7,2\n-1.25,2,2\n",
         "start,end,source,target,w\n1,2,0,7,0.5\n1,2,7,2,2\n1,2,2,2,-1.25\n",
     ],
@@ -96,6 +102,13 @@ def test_the_same_edges_in_another_form(read, content):
         ('"Doe, J.","a ""b"""\n"#c",007\n', {}, [("Doe, J.", 'a "b"'), ("#c", "007")]),
         ("who,whom,times\na,b,1\n", {}, [("a", "b", 1.0)]),
         ("protein1 protein2\nTP53 MDM2\n", {}, [("TP53", "MDM2")]),
+        ("BRCA1,BRCA2\nTP53,MDM2\n", {}, [("BRCA1", "BRCA2"), ("TP53", "MDM2")]),
+        ("from to 5\nof the 7\n", {}, [("from", "to", 5.0), ("of", "the", 7.0)]),
+        ("Source IP,Destination IP\n10.0.0.1,10.0.0.2\n", {}, [("10.0.0.1", "10.0.0.2")]),
+        ("My graph\nSource Target\nWalmart Target\n", {}, [("Walmart", "Target")]),
+        ('"V1","V2"\n"a","b"\n', {}, [("a", "b")]),
+        ("a b {}\nb c {'x': 1, 'y': 2}\n", {}, [("a", "b"), ("b", "c")]),
+        ("id,u,v\n0,5,6\n", {}, [(5, 6)]),
         ("node1 node2\nnode2 node3\n", {}, [("node1", "node2"), ("node2", "node3")]),
         ("who,whom\na,b\n", {"header": True}, [("a", "b")]),
         ("start,end\nstart,a\n", {"header": False}, [("start", "end"), ("start", "a")]),
@@ -138,9 +151,9 @@ def test_integers_are_numbered_in_order_and_names_as_they_appear(read):
         ("0 1\n\n2\n", {}, "line 3: expected 2 fields, found 1"),
         ("5\n0 1\n1 2\n", {}, "line 1: expected 2 fields, found 1"),
         ("0 1\n1 2 3\n", {}, "line 2: expected 2 fields, found 3"),
-        ("0 1 1\r\n1 2\r\n", {}, "line 2: expected 3 fields, found 2"),
+        ("0 1 1\r\n1 2\r\n", {}, "line 2: the weight is missing"),
         ("0,1\n,2\n", {}, "line 2: the source is empty"),
-        ("0\t1\t1\n1\t\t2\n", {}, "line 2: expected 3 fields"),
+        ("0\t1\t1\n1\t\t2\n", {}, "line 2: the weight is missing"),
         ("0 1\n1 x\n", {}, "line 2: the target 'x' is not an integer.*relabel=True"),
         ("0 1x\n1 2\n2 3\n", {}, "line 1: the target '1x'"),
         ("0 1\n1 2.5\n", {}, "line 2: the target '2.5' is not an integer"),
@@ -160,7 +173,17 @@ def test_integers_are_numbered_in_order_and_names_as_they_appear(read):
         ("a b\nc d\n1 2\n2 3\n3 4\n", {}, "line 1: .*may be a title or an edge"),
         ("a b\n1 2\n2 3\n3 c\n", {"relabel": True}, "line 1: this may be a header"),
         ("start,end\nstart,a\n", {}, "line 1: .*may be a header, or an edge"),
-        ("a,b\nsource,target\nc,d\n", {}, "line 1: .*may be a title"),
+        ("a,b\n\nfrom,to\nc,d\n", {}, "line 1: .*may be a title"),
+        ("A,B\nstart,A\nstart,end\n", {}, "line 2: .*may be a title"),
+        ("a,b\nb,c\nsource,target\nc,d\n", {}, "line 1: .*may be a title"),
+        ("target source\n1 2 0.5\n2 3 0.7\n", {}, "line 2: expected 2 fields"),
+        ("source,target\n#python,#java\n", {}, "line 2: .*may be a comment"),
+        ("a\tb\n#\tc\n", {}, "line 2: .*may be a comment"),
+        ("a\tb\nc\td\nNew York\n", {}, "line 3: the line has no tab"),
+        ("NA,NA,0.5\n1,2,3\n2,3,4\n", {}, "line 1: the source 'NA'"),
+        ("1 2\n3,4\n5,6\n", {}, "line 1: expected 2 fields"),
+        ("time,a,b\n0,5,6\n", {}, "line 1: it is not clear"),
+        ("1,2\r\r\n3,4\r\r\n5,x\r\r\n", {}, "line 3: the target"),
         ("source,target\na,b\nsource,target\n", {}, "line 3: the header comes again"),
         ("#N/A,1\n1,2\n", {}, "line 1: the first cell is a spreadsheet's error"),
         ("target,weight\na,1\n", {}, "line 1: it is not clear"),
@@ -254,6 +277,38 @@ def test_whatever_the_csv_module_writes(tmp_path_factory, rows, delimiter, quoti
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([("from", "to", "w"), *rows])
     (path := tmp_path_factory.getbasetemp() / "written.csv").write_bytes(text.getvalue().encode())
     assert rows_of(grt.read_graph(path, decimal=".")) == rows
+
+
+WORDS = st.sampled_from(
+    [
+        "a",
+        "b",
+        "go",
+        "from",
+        "to",
+        "start",
+        "end",
+        "1",
+        "2",
+        "007",
+        "2.5",
+        "NA",
+        "#x",
+        "BRCA1",
+        "BRCA2",
+        "é",
+    ]
+)
+
+
+@settings(max_examples=1000)
+@given(st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=5), st.sampled_from(",;\t "))
+def test_below_a_header_no_row_is_dropped_in_silence(tmp_path_factory, rows, delimiter):
+    path = tmp_path_factory.getbasetemp() / "rows.txt"
+    path.write_text("".join(delimiter.join(row) + "\n" for row in [("source", "target"), *rows]))
+    with contextlib.suppress(ValueError):
+        edges = grt.read_graph(path).graph.num_edges
+        assert edges == len(rows) or edges == sum(row[0] != "#x" for row in rows) > 0
 
 
 def test_real_graphs(data):

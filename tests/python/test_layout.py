@@ -40,7 +40,7 @@ def test_the_manual_lists_every_public_name():
 
 def test_the_manuals_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for target, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text()):
             path = page.parent / target if target else page
             assert path.exists(), (page, target)
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.M) if anchor else [""]

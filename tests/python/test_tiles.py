@@ -1,4 +1,4 @@
-"""The cache-tiled strategy gives the bits of the plain one, and is chosen only when it pays."""
+"""Tiles and passes give the bits of the plain order, and tiles are built only when they pay."""
 
 import numpy as np
 import pytest
@@ -84,3 +84,35 @@ for _ in range(3):
 """
     )
     assert run_python(code).split() == list(map(str, growth))
+
+
+@given(
+    st.sampled_from([(1, 1, 0), (50, 40, 500), (3000, 9000, 7000), (300, 20, 30_000)]),
+    st.sampled_from([(1, 1), (1, 47), (2, 100), (8, 16)]),
+    st.sampled_from([1, 2, 7, 50]),
+    support.floats,
+    st.booleans(),
+    support.rngs,
+)
+def test_passes_do_not_change_the_bits(simd, sizes, shape, passes, dtype, in_order, rng):
+    edges = support.random_edges(rng, *sizes, hub=2500, in_order=in_order)
+    x, y = (support.relaid(rng, support.normal(rng, (rows, *shape), dtype)) for rows in sizes[:2])
+    per_head = support.normal(rng, (len(edges.src), shape[0], 1), dtype)
+    w = support.normal(rng, len(edges.src), dtype)
+    x[edges.src[0], 0, -1] = np.inf
+
+    def results(columns, count):
+        with (
+            forced("force_passes", columns, -1),
+            forced("force_tiling", "never", "auto"),
+            threads(count),
+        ):
+            g = simd.graph(edges)
+            outs = [grt.spmm(g, x, reduce=reduce) for reduce in support.REDUCERS]
+            outs += [grt.spmm(g, x, weights) for weights in (w, w[::-1], per_head)]
+            outs += [grt.spmm(g.prepare(w), x, reduce="mean"), grt.spmm(g, x, out=np.ones_like(y))]
+            outs += [grt.sddmm(g, x, y), grt.sddmm(g, y, x, lhs_on="dst", rhs_on="src")]
+            return [out.tobytes() for out in outs]
+
+    columns = sizes[0] // passes + 1
+    assert results(columns, 1) == results(columns, 3) == results(0, 2)

@@ -44,3 +44,8 @@ def consume(capsule: object, demands: library.ExchangeOptions) -> Any:
 def produce(array: ArrayHandle, versioned: bool, demands: library.ExchangeOptions) -> Any:
     """Export an NDArray as a capsule."""
     return library.export_capsule(array, bool(versioned), demands)
+
+
+def pointer(address: int) -> Any:
+    """An address, in the form that other libraries make capsules from."""
+    return ctypes.c_void_p(address)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 import graphrt as grt
 from graphrt.distributed._ranks import Ranks, Transfer
@@ -48,7 +47,6 @@ class _Send(torch.autograd.Function):
         return x.view_as(x), x.new_empty(0)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor, None]:
         _, rows, outgoing, _ = ctx.route.boundary
         returned = ctx.route.transfers.pop().wait()
@@ -65,8 +63,9 @@ class _Receive(torch.autograd.Function):
         return route.transfers.pop().wait()
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        if torch.is_grad_enabled():
+            raise RuntimeError("a PartitionedGraph has first derivatives only: drop create_graph")
         ranks, _, outgoing, incoming = ctx.route.boundary
         ctx.route.transfers.append(ranks.start(grad, incoming, outgoing))
         return grad.new_empty(0), None

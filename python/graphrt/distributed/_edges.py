@@ -60,16 +60,25 @@ class PartEdges(RemoteEdges):
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def with_boundary(self, who: str, *arrays: Tensor) -> list[Tensor]:
-        started = [self._start(who, rows) for rows in arrays]
-        return [_Joined.apply(own, wait()) for own, wait in started]
+        started = {id(rows): self._start(who, rows) for rows in {id(a): a for a in arrays}.values()}
+        joined = {key: _Joined.apply(own, wait()) for key, (own, wait) in started.items()}
+        return [joined[id(rows)] for rows in arrays]
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
-    def spmm(self, x: Tensor, w: Tensor | None, op: Any, reduce: Any, return_arg: bool) -> Any:
+    def in_id_order(self, who: str, x: Tensor | None) -> tuple[Edges, Any]:
+        edges, order = self._in_id_order
+        return edges, None if x is None else gather(self.with_boundary(who, x)[0], order)
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def spmm(
+        self, x: Tensor | None, w: Tensor | None, op: Any, reduce: Any, return_arg: bool
+    ) -> Any:
         if reduce not in ("sum", "mean") or return_arg:
-            # A tie goes to the lowest source of the whole graph, so the sources go in that order.
-            g, order = self._in_id_order
-            rows = gather(self.with_boundary("spmm", x)[0], order)
-            return spmm(g, rows, w, op=op, reduce=reduce, return_arg=return_arg)
+            edges, rows = self.in_id_order("spmm", x)
+            return spmm(edges, rows, w, op=op, reduce=reduce, return_arg=return_arg)
+        if x is None or x.element_size() < 4:  # Two partial sums would each be rounded to 16 bits.
+            rows = None if x is None else self.with_boundary("spmm", x)[0]
+            return spmm(self.local, rows, w, op=op, reduce=reduce)
         if w is not None and w.shape[:1] != (self.num_edges,):
             raise ValueError(
                 f"spmm: w must have a row for each of this rank's {self.num_edges} edges, got "

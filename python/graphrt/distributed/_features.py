@@ -64,16 +64,25 @@ class ShardedFeatures(RemoteRows):
 
         # A node's place is its row in all the shards laid end to end.
         self._starts = torch.tensor([0, *counts], device=ranks.device).cumsum(0)
-        self._places = torch.arange(self.shape[0], device=ranks.device)
-        if ids is not None:
-            held = ranks.start(ids.repeat(ranks.size), [len(ids)] * ranks.size, counts).wait()
-            order = grt.argsort(held)
-            if not torch.equal(held[order], self._places):
-                raise ValueError(
-                    f"{_WHO}: between them, the ranks' nodes must be each of 0 to {len(held) - 1} "
-                    "once"
-                )
-            self._places = order
+        self._places = (
+            torch.arange(self.shape[0], device=ranks.device)
+            if ids is None
+            else self._located(ids, counts)
+        )
+
+    def _located(self, ids: Tensor, counts: list[int]) -> Tensor:
+        """It hears from one rank at a time, so that it holds little more than its result."""
+        ranks, total = self._ranks, sum(counts)
+        places = ids.new_full((total,), -1)
+        for rank, count in enumerate(counts):
+            held = ranks.broadcast(ids if rank == ranks.rank else ids.new_empty(count), rank)
+            if ((held >= 0) & (held < total)).all():
+                places[held] = torch.arange(count, device=ranks.device) + self._starts[rank]
+        if (places < 0).any():
+            raise ValueError(
+                f"{_WHO}: between them, the ranks' nodes must be each of 0 to {total - 1} once"
+            )
+        return places
 
     def _checked(self, rows: Array, nodes: Ids | None) -> tuple[grt.NDArray, Tensor | None]:
         array, ids = grt.from_dlpack(rows), None if nodes is None else self._ids("nodes", nodes)
@@ -124,5 +133,8 @@ class ShardedFeatures(RemoteRows):
         rows = to_tensor(grt.gather(self._rows, wanted.to(self._rows.device))).to(ranks.device)
         return ranks.start(rows, asked, sizes).wait()
 
-    def _everyones(self, steps: int) -> list[int]:
-        return self._ranks.swap([steps] * self._ranks.size)
+    def _everyones(self, steps: int | None) -> list[int]:
+        counts = self._ranks.swap([_FAILED if steps is None else steps] * self._ranks.size)
+        if steps is not None and _FAILED in counts:
+            raise RuntimeError(f"{_WHO}: the loader of rank {counts.index(_FAILED)} was refused")
+        return counts

@@ -34,7 +34,7 @@ class PartitionedGraph(Part):
     group
         By default, every rank.
     device
-        By default the CPU, or under NCCL the current GPU.
+        By default the CPU, or if the group has no backend for it, the current GPU.
 
     Attributes
     ----------

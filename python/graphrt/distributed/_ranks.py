@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -40,13 +41,19 @@ class Ranks:
         if self.rank < 0:
             raise ValueError(f"{who}: this process is not in the group")
         if device is None:
-            device = "cuda" if dist.get_backend(group) == "nccl" else "cpu"
+            device = "cpu" if "cpu:" in dist.get_backend_config(group) else "cuda"
         self.device = torch.empty(0, device=device).device  # This gives "cuda" its index.
         self.bytes_sent = 0
 
     def everyones(self, value: _T) -> list[_T]:
         values = [value] * self.size
-        dist.all_gather_object(values, value, self.group)
+        # NCCL sends objects from the current GPU.
+        with (
+            torch.cuda.device(self.device)
+            if self.device.type == "cuda"
+            else contextlib.nullcontext()
+        ):
+            dist.all_gather_object(values, value, self.group)
         return values
 
     def together(self, step: Callable[[], _T]) -> _T:
@@ -72,6 +79,10 @@ class Ranks:
             _bytes(received), _bytes(rows), *splits, self.group, async_op=True
         )
         return Transfer(work, rows, received)
+
+    def broadcast(self, rows: Tensor, rank: int) -> Tensor:
+        dist.broadcast(rows, group=self.group, group_src=rank)
+        return rows
 
     def swap(self, numbers: list[int]) -> list[int]:
         """Tell each rank one number, and hear one from it."""

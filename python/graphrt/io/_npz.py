@@ -40,7 +40,9 @@ def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray[Any, Any]:
 
 def _matrix(archive: zipfile.ZipFile) -> GraphData:
     kind = _array(archive, "format").astype(str).item()
-    rows, columns = _array(archive, "shape").tolist()
+    if (shape := _array(archive, "shape")).shape != (2,) or shape.max() >= 2**31:
+        raise ValueError(f"a graph needs two axes, each shorter than 2**31, not the shape {shape}")
+    rows, columns = shape.tolist()
     if kind == "coo":
         split = "coords.npy" not in archive.namelist()
         src, dst = (
@@ -71,7 +73,7 @@ def read(path: str, file: IO[bytes]) -> GraphData:
     try:
         with zipfile.ZipFile(file) as archive:
             return _matrix(archive)
-    except (ValueError, TypeError, IndexError, *broken) as error:
+    except (ValueError, TypeError, IndexError, BufferError, *broken) as error:
         raise ValueError(f"read_graph: {path}: {error}") from None
 
 

@@ -19,7 +19,7 @@ from graphrt._ids import unique
 from graphrt._message import gather
 from graphrt._ndarray import NDArray
 from graphrt._types import Ids
-from graphrt.io import _store
+from graphrt.io import _safetensors, _store
 from graphrt.io._data import GraphData, checked, ids_at
 from graphrt.io._files import Path, as_path, edge_range, progress
 from graphrt.io._read import is_stored, read_graph
@@ -29,7 +29,9 @@ _Vector: TypeAlias = np.ndarray[Any, Any]
 NODES, OWNERS, EDGE_IDS = "graphrt/nodes", "graphrt/owners", "graphrt/edge_ids"
 
 _SLAB_EDGES = 1 << 18
-_EDGE_WEIGHT = 8  # A node counts for an eighth of an edge, so that those with none are shared out.
+
+# All the nodes weigh this many times less than the edges: enough to share out those with none.
+_NODES_LIGHTER = 50
 
 
 def part_path(folder: str, part: int) -> str:
@@ -67,11 +69,7 @@ def partition(
     owners = _owners(whole, parts, method)
     os.makedirs(folder, exist_ok=True)
 
-    # Ranks compare it, to refuse a mixture of two runs' files.
-    digest = hashlib.sha256(owners.data)
-    for _, src, dst in _slabs(whole):
-        digest.update(src.tobytes() + dst.tobytes())
-    notes = {"parts": parts, "total_nodes": len(owners), "partition": digest.hexdigest()[:32]}
+    notes = {"parts": parts, "total_nodes": len(owners), "partition": _digest(whole, owners)}
     report, written = progress.get(), []
     for part in range(parts):
 
@@ -123,11 +121,22 @@ def _opened(source: Path | Graph | GraphData) -> _store.Stored:
 
 
 def _square(whole: _store.Stored) -> _store.Stored:
-    if whole.counts[0] != whole.counts[1] or NODES in whole.node_data:
+    if whole.counts[0] != whole.counts[1]:
+        raise ValueError(f"partition: the graph is bipartite, with sizes {whole.counts}")
+    if taken := {NODES, OWNERS, EDGE_IDS} & {*whole.node_data, *whole.edge_data}:
         raise ValueError(
-            f"partition: the graph is bipartite, or a part already: its sizes are {whole.counts}"
+            f"partition: the graph is a part already: it has the feature {min(taken)!r}"
         )
     return whole
+
+
+def _digest(whole: _store.Stored, owners: _Vector) -> str:
+    """Ranks compare it, to refuse a mixture of two runs' files."""
+    digest = hashlib.sha256(owners.data)
+    for array in (whole.src, whole.dst, *whole.node_data.values(), *whole.edge_data.values()):
+        for slab in _safetensors.entry(array).slabs:
+            digest.update(_safetensors.raw(slab))
+    return digest.hexdigest()[:32]
 
 
 def _slabs(whole: _store.Stored) -> Iterator[tuple[int, _Vector, _Vector]]:
@@ -161,7 +170,7 @@ def _owners(whole: _store.Stored, parts: int, method: str | Ids) -> _Vector:
         raise ValueError(f"partition: method must be 'metis', 'stream' or an array, got {method!r}")
     weights = full(nodes, 1, "int64").numpy()
     for _, _, dst in _slabs(whole):
-        np.add.at(weights, dst, _EDGE_WEIGHT)
+        np.add.at(weights, dst, 1 + _NODES_LIGHTER * nodes // len(whole.src))
     if method == "metis" and 1 < parts < nodes:
         return _metis(whole, parts, weights)
     middles = np.cumsum(weights) - weights // 2 - 1

@@ -127,6 +127,10 @@ def read_graph(
                 f"read_graph: only relabel and undirected apply to {name}, whose format is {kind}"
             )
         d = _read_binary(name, kind, file)
+    if (relabel or undirected) and d.graph.num_src != d.graph.num_dst:
+        raise ValueError(
+            f"read_graph: {name}: relabel and undirected do not apply to a bipartite graph"
+        )
     d = _compacted(d) if relabel else d
     return _mirrored(d) if undirected else d
 

@@ -55,6 +55,13 @@ def _slabs(array: NDArray) -> Iterator[NDArray]:
             yield from _slabs(array[start : start + step])
 
 
+def raw(slab: NDArray) -> memoryview:
+    """Its elements' bytes, in order."""
+    dense = slab if slab.is_contiguous else slab.clone()
+    words = dense.to("cpu").reshape(slab.size)
+    return words.view(f"uint{8 * slab.dtype.itemsize}").numpy().data
+
+
 def entry(array: NDArray) -> Entry:
     return Entry(array.dtype, array.shape, _slabs(array))
 
@@ -81,17 +88,10 @@ def write(who: str, path: str, entries: Mapping[str, Entry], metadata: Mapping[s
 
     def fill(file: IO[bytes]) -> None:
         first = file.write(len(text).to_bytes(8, "little") + text)
-        for dtype, _, slabs in entries.values():
+        for _, _, slabs in entries.values():
             file.write(bytes(-file.tell() % _ALIGNMENT))
             for slab in slabs:
-                dense = slab if slab.is_contiguous else slab.clone()
-                file.write(
-                    dense.to("cpu")
-                    .reshape(slab.size)
-                    .view(f"uint{8 * dtype.itemsize}")
-                    .numpy()
-                    .data
-                )
+                file.write(raw(slab))
                 progress.get()(file.tell(), first + total)
 
     replace_file(who, path, fill)

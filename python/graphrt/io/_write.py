@@ -28,7 +28,11 @@ _DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 def output_format(path: str, format: str | None) -> str:
     suffix, compression = suffixes(path)
-    if (kind := format_named(format or suffix)) is None:
+    if (kind := format_named(format or suffix)) is None and format:
+        raise ValueError(
+            f"there is no format {format!r}: choose csv, tsv or one of {', '.join(FORMATS)}"
+        )
+    if kind is None:
         raise ValueError(
             f"the format of {path} is unknown: end it in .csv, .tsv, .txt or one of "
             f".{', .'.join(FORMATS)}"
@@ -68,7 +72,19 @@ def write_graph(who: str, path: str, d: GraphData, format: str | None) -> list[s
             return _write_text(packed, d, w, kind, delimiter)
 
     replace_file(who, path, fill)
+    if w is not None and w.dtype.endswith("int64") and (abs(w.numpy()) > 2**53).any():
+        lost.append("the last digits of weights beyond 2**53")
+    if (
+        kind == "edgelist"
+        and isinstance(d.node_ids, np.ndarray)
+        and _read_back_otherwise(d.node_ids)
+    ):
+        lost.append("the spelling of names that are numbers, or have spaces around them")
     return lost if kind == "mtx" or _edges_show_every_node(d) else [*lost, "the number of nodes"]
+
+
+def _read_back_otherwise(names: np.ndarray[Any, Any]) -> bool:
+    return all(map(str.isdecimal, names)) or any(name != name.strip() for name in names)
 
 
 def _edges_show_every_node(d: GraphData) -> bool:

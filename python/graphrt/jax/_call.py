@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import itertools
 import os
@@ -15,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import graphrt as grt
+from graphrt import _ffi
 
 #: The releases, first and last, whose FFI is as src/array/xla_abi.h declares it.
 FFI_VERSIONS = (0, 6), (0, 10)
@@ -107,7 +107,7 @@ def _primitive() -> Any:
     from jax.extend.core import Primitive
     from jax.interpreters import ad, batching, mlir
 
-    handler = ctypes.c_void_p(grt.get_func("xla.handler")())
+    handler = _ffi.capsules.pointer(grt.get_func("xla.handler")())
     jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(handler), platform="cpu")
     primitive: Any = Primitive(_TARGET)
     primitive.multiple_results = True

@@ -169,13 +169,20 @@ class RemoteEdges(Edges):
         """Give each array a row for every source of `local`."""
         raise NotImplementedError
 
-    def spmm(self, x: Tensor, w: Tensor | None, op: Any, reduce: Any, return_arg: bool) -> Any:
+    def in_id_order(self, who: str, x: Tensor | None) -> tuple[Edges, Any]:
+        """The edges and all their sources' rows, so numbered that ties go as in the whole graph."""
+        raise NotImplementedError
+
+    def spmm(
+        self, x: Tensor | None, w: Tensor | None, op: Any, reduce: Any, return_arg: bool
+    ) -> Any:
         raise NotImplementedError
 
 
 class Part:
     """What graphrt.distributed offers in place of a Graph."""
 
+    nodes: Tensor
     _in_torch: RemoteEdges
 
 

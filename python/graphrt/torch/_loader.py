@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -54,7 +55,8 @@ class RemoteRows:
     def gather(self, index: Ids) -> Tensor:
         raise NotImplementedError
 
-    def _everyones(self, steps: int) -> list[int]:
+    def _everyones(self, steps: int | None) -> list[int]:
+        """Each rank's number of steps. None says that this one has failed, and the rest raise."""
         raise NotImplementedError
 
 
@@ -108,7 +110,6 @@ class _Loader:
         if not isinstance(g, grt.Graph):
             raise TypeError(f"{who}: g must be a Graph, got {type(g).__name__}")
         self._g, self._fanouts = g, list(fanouts)
-        self._remote: RemoteRows | None = None
         self._at_least(1, batch_size=batch_size, world_size=world_size, layers=len(self._fanouts))
         self._at_least(0, rank=rank, prefetch=prefetch)
         if rank >= world_size:
@@ -138,7 +139,6 @@ class _Loader:
 
     def _node_data(self, name: str, data: Any) -> Any:
         def share(array: Array) -> grt.NDArray | RemoteRows:
-            self._remote = array if isinstance(array, RemoteRows) else self._remote
             rows = array if isinstance(array, RemoteRows) else self._array(name, array)
             if rows.shape[:1] != (self._g.num_nodes,):
                 raise ValueError(
@@ -185,8 +185,25 @@ class _Loader:
         step = self._batch_size * self._world_size
         self._count = count
         self._steps = self._own_steps = count // step if self._drop_last else -(-count // step)
-        if self._remote is not None:
-            self._steps = (min if self._drop_last else max)(self._remote._everyones(self._steps))
+
+    @contextlib.contextmanager
+    def _with_other_ranks(self, *data: Any) -> Iterator[None]:
+        """Set up a loader. With remote rows, all ranks then agree on the steps, or all raise."""
+        arrays = [x for one in data for x in (one.values() if isinstance(one, Mapping) else [one])]
+        self._remote = next((x for x in arrays if isinstance(x, RemoteRows)), None)
+        try:
+            yield
+        except Exception:
+            if self._remote is not None:
+                self._remote._everyones(None)
+            raise
+        steps = [self._steps] if self._remote is None else self._remote._everyones(self._steps)
+        self._steps = min(steps) if self._drop_last else max(steps)
+        if self._steps == 0 < max(steps):
+            raise ValueError(
+                f"{self._who}: drop_last leaves no step, as rank {steps.index(0)} has no whole "
+                "batch"
+            )
 
     def __len__(self) -> int:
         return self._steps
@@ -261,13 +278,19 @@ class NeighborLoader(_Loader):
         labels: Array | Mapping[str, Array] | None = None,
         **options: Any,
     ) -> None:
-        super().__init__(g, fanouts, batch_size, **options)
-        given = self._array("nodes", as_ids(self._who, "nodes", nodes))
-        ids = grt.nonzero(self._node_data("a mask", given)) if given.dtype == "bool" else given
-        self._nodes, self._labels = self._node_ids("nodes", ids), self._node_data("labels", labels)
-        if (repeats := len(self._nodes) - len(grt.unique(self._nodes))) > 0:
-            raise ValueError(f"{self._who}: nodes must be distinct, but {repeats} repeat another")
-        self._set_count(len(self._nodes))
+        with self._with_other_ranks(options.get("features"), labels):
+            super().__init__(g, fanouts, batch_size, **options)
+            given = self._array("nodes", as_ids(self._who, "nodes", nodes))
+            ids = grt.nonzero(self._node_data("a mask", given)) if given.dtype == "bool" else given
+            self._nodes, self._labels = (
+                self._node_ids("nodes", ids),
+                self._node_data("labels", labels),
+            )
+            if (repeats := len(self._nodes) - len(grt.unique(self._nodes))) > 0:
+                raise ValueError(
+                    f"{self._who}: nodes must be distinct, but {repeats} repeat another"
+                )
+            self._set_count(len(self._nodes))
 
     def _make(self, items: np.ndarray[Any, Any], seed: int) -> Minibatch:
         seeds = self._on_device(self._nodes[items])
@@ -300,19 +323,20 @@ class LinkLoader(_Loader):
         exclude: bool = True,
         **options: Any,
     ) -> None:
-        super().__init__(g, fanouts, batch_size, **options)
-        self._at_least(0, negatives=negatives)
-        ends = [self._node_ids("pairs", row) for row in pairs] if len(pairs) == 2 else []
-        if not ends or len(ends[0]) != len(ends[1]):
-            raise ValueError(f"{self._who}: pairs must be two rows of one length")
-        self._pairs = np.stack(ends)
-        self._set_count(len(ends[0]))
-        self._negatives, self._exclude, self._taken = negatives, exclude, g
-        true = self._on_device(self._pairs)
-        if negatives and (new := true[:, ~g.has_edges(true[0], true[1])]).numel():
-            self._taken = grt.Graph.from_edge_index(
-                torch.cat([to_tensor(g.edge_index()), new], 1), g.num_nodes
-            )
+        with self._with_other_ranks(options.get("features")):
+            super().__init__(g, fanouts, batch_size, **options)
+            self._at_least(0, negatives=negatives)
+            ends = [self._node_ids("pairs", row) for row in pairs] if len(pairs) == 2 else []
+            if not ends or len(ends[0]) != len(ends[1]):
+                raise ValueError(f"{self._who}: pairs must be two rows of one length")
+            self._pairs = np.stack(ends)
+            self._set_count(len(ends[0]))
+            self._negatives, self._exclude, self._taken = negatives, exclude, g
+            true = self._on_device(self._pairs)
+            if negatives and (new := true[:, ~g.has_edges(true[0], true[1])]).numel():
+                self._taken = grt.Graph.from_edge_index(
+                    torch.cat([to_tensor(g.edge_index()), new], 1), g.num_nodes
+                )
 
     def _make(self, items: np.ndarray[Any, Any], seed: int) -> Minibatch:
         src, dst = self._on_device(self._pairs[:, items])

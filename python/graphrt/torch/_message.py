@@ -47,7 +47,7 @@ def spmm(
     """
     edges = edges_of("spmm", g)
     x, w = features("spmm", x=x, w=w)
-    if isinstance(edges, RemoteEdges) and x is not None:
+    if isinstance(edges, RemoteEdges):
         return edges.spmm(x, w, op, reduce, return_arg)
     result = _spmm(
         x, w, edges.key, edges.num_dst, op, reduce, return_arg or needs_arg(reduce, x, w)

@@ -25,11 +25,14 @@ class RowSoftmax {
         subtract_(Pairwise::Combine(DTypeOf<A>(), MessageOp::kSub, Broadcast::Flat(width))),
         multiply_(Pairwise::Combine(DTypeOf<A>(), MessageOp::kMul, Broadcast::Flat(width))),
         exp_(DispatchIsa([](auto isa) { return simd::SelectExp<isa()>(DTypeOf<A>()); })),
+        fused_(
+            DispatchIsa([=](auto isa) { return simd::SelectSoftmax<isa()>(DTypeOf<A>(), width); })),
         spare_(PlanOf(csr).most_edges, width) {}
 
   // Replaces the scores by their softmax within the span, and writes its rows' statistics.
   void Normalise(const Span& span, const int64_t* rows, A* scores, A* stats) const {
     const int64_t width = width_;
+    if (fused_) return fused_(span.Offsets(csr_), span.rows, width, scores, stats);
     max_(RowReduce::InOrder(csr_, span, Buffered(scores, width), BufferSink(stats, 2 * width)));
     for (A* row = stats; row < stats + span.rows * 2 * width; row += 2 * width) {
       for (int64_t j = 0; j < width; ++j)
@@ -91,6 +94,7 @@ class RowSoftmax {
   Pairwise subtract_;
   Pairwise multiply_;
   simd::ExpKernel exp_;
+  simd::SoftmaxKernel fused_;  // The same arithmetic, a row at a time.
   Buffer<A> spare_;
 };
 

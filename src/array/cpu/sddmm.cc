@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "array/cpu/passes.h"
 #include "array/cpu/steps.h"
 #include "array/cpu/tiles.h"
 #include "array/message_kernels.h"
@@ -71,6 +72,30 @@ void ByTile(const Tiles& tiles, const kernel::Sddmm& args) {
       });
 }
 
+void InPasses(const Passes& passes, const kernel::Sddmm& args) {
+  constexpr int64_t kMostIds = kMaxSpan + Visits::kStep;
+  const int64_t width = args.broadcast.width;
+  const Pairwise message = MessageOf(args);
+  const RowStore store(args.out.dtype(), width);
+  passes.ForEach(
+      [&] {
+        return std::pair(Buffer<int64_t>(2, kMostIds),
+                         Buffer<char>(kMaxSpan, width * AccumulatorOf(args.out.dtype()).size()));
+      },
+      [&](const auto& scratch, const Visits& visits) {
+        int64_t* const ids = scratch.first.data();
+        std::copy_n(visits.columns.data(), visits.edges(), ids);
+        const int64_t* dst = visits.RowOfEach(ids + kMostIds);
+        const auto rows_of = [&](const NDArray& a, Target on) {
+          return on == Target::kSrc ? Scattered(a, ids) : Grouped(a, 0, dst);
+        };
+        message(scratch.second.data(), rows_of(args.lhs, args.lhs_on),
+                rows_of(args.rhs, args.rhs_on), visits.edges());
+        store(Scattered(args.out, visits.EdgeIds(*args.by_dst, ids)), scratch.second.data(),
+              visits.edges());
+      });
+}
+
 void InEdgeOrder(const kernel::Sddmm& args) {
   constexpr int64_t kBatchElements = 1 << 15;  // Rounded from a buffer that stays in L2.
   const DType dtype = args.out.dtype();
@@ -109,9 +134,13 @@ void InEdgeOrder(const kernel::Sddmm& args) {
 template <>
 void Run(const kernel::Sddmm& args) {
   if (!args.by_dst) return InEdgeOrder(args);
-  const Tiles* tiles =
-      WholeRowTilesFor(*args.by_dst, args.lhs_on == Target::kSrc ? args.lhs : args.rhs);
-  tiles ? ByTile(*tiles, args) : ByDestination(args);
+  const bool lhs_on_src = args.lhs_on == Target::kSrc;
+  const NDArray& src = lhs_on_src ? args.lhs : args.rhs;
+  if (const Tiles* tiles = WholeRowTilesFor(*args.by_dst, src)) return ByTile(*tiles, args);
+  const int64_t size = src.dtype().size();
+  const Passes passes(*args.by_dst, RowWidth(src) * size,
+                      RowWidth(lhs_on_src ? args.rhs : args.lhs) * size);
+  passes ? InPasses(passes, args) : ByDestination(args);
 }
 
 }  // namespace graphrt::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "array/cpu/carried_reduce.h"
 #include "array/cpu/steps.h"
 #include "array/cpu/tiled_heads.h"
 #include "array/dispatch.h"
@@ -81,6 +82,38 @@ void ReduceWeighted(const kernel::Spmm& args, int64_t heads, const RowResults& r
         fetch_span(scratch.first, span, scratch.second.data());
         sum(span, scratch.second.data());
       });
+}
+
+// `heads` is 0 without weights.
+void ReduceInPasses(const Passes& passes, const kernel::Spmm& args, int64_t heads,
+                    const RowResults& results) {
+  struct Scratch {
+    Buffer<simd::Carried> carried;
+    Buffer<int64_t> edges;
+    Buffer<char> weights;
+  };
+  const DType dtype = args.out.dtype();
+  const CarriedReduce reduce(args.x, args.out, results,
+                             heads > 0 ? ReduceMode::kPerHead : ModeOf(args.reduce),
+                             std::max<int64_t>(heads, 1), args.reduce == Reducer::kMean);
+  const Pairwise fetch = Pairwise::Copy(dtype, std::max<int64_t>(heads, 1));
+  const bool along =
+      heads == 1 && dtype == kFloat32 && WeightsInOrder(args) && args.w.is_contiguous();
+  passes.ForEach(
+      [&] {
+        return Scratch{CarriedReduce::Scratch(), Buffer<int64_t>(kMaxSpan + Visits::kStep),
+                       Buffer<char>(kMaxSpan, heads * AccumulatorOf(dtype).size())};
+      },
+      [&](const Scratch& own, const Visits& visits) {
+        if (along) return reduce(visits, visits.weights.data(), own.carried);
+        if (heads > 0) {
+          const int64_t* edges = WeightsInOrder(args) ? visits.Positions(own.edges.data())
+                                                      : visits.EdgeIds(args.csr, own.edges.data());
+          fetch(own.weights.data(), Scattered(args.w, edges), {}, visits.edges());
+        }
+        reduce(visits, own.weights.data(), own.carried);
+      },
+      along ? Data<float>(args.w) : nullptr);
 }
 
 template <class A>
@@ -176,8 +209,12 @@ void Run(const kernel::Spmm& args) {
   const std::optional<int64_t> heads = HeadsOf(args);
   const int64_t tiled_bytes =
       args.x && (copies || heads == 1) ? args.broadcast.width * args.x.dtype().size() : 0;
+  const Passes passes =
+      CarriedReduce::PassesFor(args.csr, args.x && (copies || heads) ? args.x : NDArray());
   if (const Tiles* tiles = TilesFor(args.csr, tiled_bytes)) {
     TiledSpmm(*tiles, args, results);
+  } else if (passes && (copies || heads == 1 || !TiledHeads(args.csr, args.x, *heads))) {
+    ReduceInPasses(passes, args, heads.value_or(0), results);
   } else if (copies && narrow_ids) {
     ReduceCopies(args, results);
   } else if (heads) {

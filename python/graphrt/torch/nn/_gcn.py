@@ -89,11 +89,8 @@ class GCNConv(Layer):
                     0, edges.looped_ids
                 )
             edges = edges.looped
-        degrees = spmm(
-            edges,
-            torch.ones(edges.num_src, dtype=dtype, device=x.device),
-            None if w is None else w.to(dtype),
-        )
+        ones = torch.ones(1, dtype=dtype, device=x.device).expand(edges.num_edges)
+        degrees = spmm(edges, w=ones if w is None else w.to(dtype))
         scale = degrees.masked_fill(degrees == 0, torch.inf).rsqrt()
         both = sddmm(edges, scale, scale, op="mul")
         return edges, both if w is None else both * w

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from graphrt import _ids
-from graphrt.torch._edges import Edges, RemoteEdges, edges_from, remembered
+from graphrt.torch._edges import Edges, Part, RemoteEdges, edges_from, remembered
 from graphrt.torch._message import spmm
 from graphrt.torch._operator import is_tracing
 from graphrt.torch._segment_mm import segment_mm
@@ -94,13 +94,15 @@ class RGCNConv(Layer):
     ) -> Tensor:
         """`x` may hold ids, which stand for one-hot features; None numbers the nodes."""
         given: Any = x[0] if isinstance(x, tuple) else x
-        if given is None:
+        if given is None and isinstance(edge_index, Part):
+            given = edge_index.nodes
+        elif given is None:
             given = torch.arange(both_ends(self.in_channels)[0], device=self.weight.device)
         edges, x_src, x_dst = self._inputs(
             (given, x[1]) if isinstance(x, tuple) else given, edge_index
         )
         if isinstance(edges, RemoteEdges):
-            (x_src,), edges = edges.with_boundary(self._who, x_src), edges.local
+            edges, x_src = edges.in_id_order(self._who, x_src)
         stages, matrices = self._stages(edges, edge_type), self._matrices()
         if x_src.is_floating_point():
             slots = segment_mm(

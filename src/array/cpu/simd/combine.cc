@@ -89,7 +89,7 @@ GRT_INLINE V Exp(V x) {
   constexpr A kLn2High = 0x1.62e4p-1;                    // Short, so that n times it is exact.
   constexpr A kLn2Low = 1.4286068203094172321e-6;
   constexpr A kUnderflow = kSingle ? -87 : -708;
-  using Bits = Vec<std::make_unsigned_t<IntOfSize<sizeof(A)>>, kLanes<A>>;
+  using Bits = Vec<std::make_unsigned_t<IntOfSize<sizeof(A)>>, sizeof(V) / sizeof(A)>;
 
   const auto underflows = x < kUnderflow;
   x = underflows ? V{} : x;
@@ -120,6 +120,45 @@ void ExpAll(void* buffer, int64_t count) {
   __builtin_memcpy(rest, values + i, (count - i) * sizeof(A));
   Store(rest, Exp<A>(Load<kL>(rest)));
   __builtin_memcpy(values + i, rest, (count - i) * sizeof(A));
+}
+
+template <class A, int kL>
+void SoftmaxRows(const int64_t* offsets, int64_t rows, int64_t width, void* scores, void* stats) {
+  using V = Vec<A, kL>;
+  const V lowest = Splat<V>(static_cast<A>(-__builtin_inff()));
+  for (int64_t column = 0; column < width; column += kL) {
+    A* first = static_cast<A*>(scores) + column;
+    A* own = static_cast<A*>(stats) + column;
+    for (int64_t row = 0; row < rows; ++row, own += 2 * width) {
+      A* const end = first + (offsets[row + 1] - offsets[row]) * width;
+      V greatest = lowest;
+      for (const A* at = first; at < end; at += width)
+        greatest = Extreme<true>(greatest, Load<kL>(at));
+      greatest = greatest == lowest ? V{} : greatest;
+      V sum{};
+      for (A* at = first; at < end; at += width) {
+        const V power = Exp<A>(Load<kL>(at) - greatest);
+        Store(at, power);
+        sum += power;
+      }
+      const V share = sum == 0 ? V{} : 1 / sum;
+      for (; first < end; first += width) Store(first, Load<kL>(first) * share);
+      Store(own, greatest);
+      Store(own + width, share);
+    }
+  }
+}
+
+template <class A>
+SoftmaxKernel PickSoftmax(int64_t width) {
+  if (width % kLanes<A> == 0) return SoftmaxRows<A, kLanes<A>>;
+  if constexpr (kLanes<A> > 8) {
+    if (width % 8 == 0) return SoftmaxRows<A, 8>;
+  }
+  if constexpr (kLanes<A> > 4) {
+    if (width % 4 == 0) return SoftmaxRows<A, 4>;
+  }
+  return nullptr;
 }
 
 template <class A, bool kPosition>
@@ -166,6 +205,11 @@ FoldKernel SelectFold<kIsa>(DType wide, Reducer reduce, bool with_position) {
   if (wide.bits == 64)
     return with_position ? PickFold<double, true>(reduce) : PickFold<double, false>(reduce);
   return with_position ? PickFold<float, true>(reduce) : PickFold<float, false>(reduce);
+}
+
+template <>
+SoftmaxKernel SelectSoftmax<kIsa>(DType wide, int64_t width) {
+  return wide.bits == 64 ? PickSoftmax<double>(width) : PickSoftmax<float>(width);
 }
 
 template <>

@@ -57,6 +57,13 @@ using FoldKernel = void (*)(void* acc, int32_t* position, const void* buffer, in
 template <Isa>
 FoldKernel SelectFold(DType wide, Reducer reduce, bool with_position);
 
+// The softmax of each column of each row's scores, in place. `offsets` are as in ReduceJob, and
+// `stats` as in RowSoftmax. Null for a width that fills too little of a vector.
+using SoftmaxKernel = void (*)(const int64_t* offsets, int64_t rows, int64_t width, void* scores,
+                               void* stats);
+template <Isa>
+SoftmaxKernel SelectSoftmax(DType wide, int64_t width);
+
 // In place, for arguments of at most 0, -inf and NaN among them. Subnormal results become 0.
 using ExpKernel = void (*)(void* buffer, int64_t count);
 template <Isa>

@@ -44,6 +44,17 @@ void ReduceBlock(const ReduceJob& job, const ColumnBlock& block) {
     V acc[kN];
     GRT_UNROLL
     for (int i = 0; i < kN; ++i) acc[i] = Splat<V>(start);
+    char* const out = job.carried ? job.carried[row].row : job.out + row * job.out_stride;
+    if (job.carried) {
+      constexpr int kRowsAhead = 6;
+      const char* soon = job.carried[Min(row + kRowsAhead, job.rows - 1)].row;
+      Prefetch(soon + block.column[0] * sizeof(A), kN * kL * sizeof(A));
+      if (job.carried[row].resumes) {
+        GRT_UNROLL
+        for (int i = 0; i < kN; ++i)
+          acc[i] = Load<kL>(reinterpret_cast<const A*>(out) + block.column[0] + column[i]);
+      }
+    }
 
     for (; edge < end; ++edge) {
       const char* later = x + indices[Min(edge + kAhead, last)] * stride;
@@ -83,7 +94,6 @@ void ReduceBlock(const ReduceJob& job, const ColumnBlock& block) {
       GRT_UNROLL
       for (int i = 0; i < kN; ++i) acc[i] /= static_cast<A>(count);
     }
-    char* out = job.out + row * job.out_stride;
     if (!kIsHalf<T> || job.wide_out) {
       GRT_UNROLL
       for (int i = 0; i < kN; ++i)

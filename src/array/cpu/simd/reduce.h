@@ -19,6 +19,12 @@ enum class ReduceMode : uint8_t {
   kGated,     // The sum of the per-head weights, times `slope` wherever x + own is not positive.
 };
 
+// A row of results, in the type of accumulation, that may hold those of earlier edges.
+struct Carried {
+  char* row;
+  bool resumes;
+};
+
 // Strides are in bytes. Weights are in the type of accumulation.
 struct ReduceJob {
   const int64_t* offsets;  // rows + 1 of them. `indices` and `weights` start at edge offsets[0].
@@ -36,6 +42,7 @@ struct ReduceJob {
   const char* own = nullptr;  // One row per output row, of the type of `x`.
   int64_t own_stride = 0;
   double slope = 0;
+  const Carried* carried = nullptr;  // One for each row, in place of `out`.
 };
 
 // As many columns as fit in registers, and the kernel that reduces them.
