@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import statistics
 import tempfile
 import time
@@ -18,6 +19,7 @@ from torch.nn.parallel import DistributedDataParallel
 import graphrt as grt
 from graphrt.distributed import PartitionedGraph, partition
 from graphrt.torch import nn, spmm
+from memory import resident_bytes
 
 NODES, EDGES, WIDTH, CLASSES, COMMUNITIES = 169_344, 2_315_598, 128, 40, 64
 ROUNDS = 9
@@ -100,32 +102,53 @@ def compare(rank: int, folder: str) -> None:
     dist.destroy_process_group()
 
 
+def held_bytes(open_it: Callable[[], tuple[Any, dict[str, Any]]]) -> int:
+    """The memory that stays resident for a graph and its features, once both have been used."""
+    before = resident_bytes()
+    g, data = open_it()
+    x = torch.from_dlpack(data["x"])
+    spmm(g, x.sum(1).requires_grad_()).sum().backward()
+    return resident_bytes() - before
+
+
+def weigh(rank: int, folder: str, boundary_rows: list[int]) -> None:
+    def whole() -> tuple[Any, dict[str, Any]]:
+        d = grt.load(Path(folder, "whole"))
+        return d.graph, d.node_data
+
+    def part() -> tuple[Any, dict[str, Any]]:
+        g = PartitionedGraph(Path(folder, "4"))
+        return g, g.node_data
+
+    dist.init_process_group("gloo", f"file://{folder}/weighing", world_size=4, rank=rank)
+    for _ in range(2):  # The first time also brings in the libraries' code.
+        everything, own = held_bytes(whole), held_bytes(part) + 4 * WIDTH * boundary_rows[rank]
+        gc.collect()
+    dist.all_reduce(most := torch.tensor(own), dist.ReduceOp.MAX)
+    if rank == 0:
+        print(
+            f"the largest of 4 ranks holds {most / 1e6:.0f} MB of {everything / 1e6:.0f}: "
+            f"{most / everything:.1%}"
+        )
+    dist.destroy_process_group()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mixing", type=float, default=0.02, help="the share of random pairs")
     d = communities(parser.parse_args().mixing)
     with tempfile.TemporaryDirectory() as folder:
-        grt.save(whole := Path(folder, "whole"), d.graph, d.node_data)
+        grt.save(Path(folder, "whole"), d.graph, d.node_data)
         for parts in (2, 4):
-            report = partition(d, parts, out := Path(folder, str(parts)), method="metis")
-            # Beside its file, a rank holds the boundary's rows, and its edges again in two halves.
-            held = [
-                (out / f"part-{i}.safetensors").stat().st_size
-                + 4 * WIDTH * part["boundary_rows"]
-                + 16 * part["edges"]
-                for i, part in enumerate(report["parts"])
-            ]
-            rows = sum(part["boundary_rows"] for part in report["parts"])
-            print(
-                f"{parts} parts: {report['edge_cut'] / EDGES:.1%} of the edges cut, balance "
-                f"{report['balance']:.3f}, "
-                f"{rows} boundary rows; the largest rank holds "
-                f"{max(held) / whole.stat().st_size:.1%}"
+            report = partition(d, parts, Path(folder, str(parts)), method="metis")
+            rows, cut = (
+                [part["boundary_rows"] for part in report["parts"]],
+                report["edge_cut"] / EDGES,
             )
-        print(
-            "| Step | One rank | Two ranks | Ratio (spread) | Rows sent |\n| --- | ---: | ---: | "
-            "---: | ---: |"
-        )
+            print(f"{parts} parts: {cut:.1%} of the edges cut, {sum(rows)} boundary rows")
+        torch.multiprocessing.spawn(weigh, (folder, rows), 4)
+        print("| Step | One rank | Two ranks | Ratio (spread) | Rows sent |")
+        print("| --- | ---: | ---: | ---: | ---: |", flush=True)
         torch.multiprocessing.spawn(compare, (folder,), 2)
 
 

@@ -14,7 +14,8 @@ import scipy.io
 
 import graphrt as grt
 import workloads
-from timing import Case, Local, Peer, peak_bytes
+from memory import peak_bytes
+from timing import Case, Local, Peer
 from workloads import Groups, Workload
 
 

@@ -11,7 +11,8 @@ import numpy as np
 import graphrt as grt
 import workloads
 from inputs import features
-from timing import Local, peak_bytes
+from memory import peak_bytes
+from timing import Local
 
 
 def _calls(scale: int) -> dict[str, Callable[[], Any]]:

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import ctypes
-import re
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-import graphrt as grt
 from inputs import sample
 
 ROUNDS = 9
@@ -159,17 +155,3 @@ def compare(case: Case) -> Iterator[Row]:
             row.peer_seconds = statistics.median(times[peer.name])
             row.ratio, row.spread = row.peer_seconds / ours, (min(by_round), max(by_round))
         yield row
-
-
-def peak_bytes(call: Callable[[], Any]) -> int:
-    """How far a call raises the resident memory, its result included."""
-
-    def resident(field: str) -> int:
-        return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) << 10
-
-    grt.empty_cache()
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from here.
-    before = resident("VmRSS")
-    call()
-    return resident("VmHWM") - before

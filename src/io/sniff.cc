@@ -1,8 +1,9 @@
-// Finds an edge list's header, its columns and the kind of its ids. Nothing that could be an edge
+// Finds an edge list's header, and the kind of its ids. Nothing that could be an edge
 // is skipped: where the first rows allow two readings, the error names the option that picks one.
 #include <algorithm>
 #include <span>
 
+#include "io/columns.h"
 #include "io/header.h"
 #include "io/numbers.h"
 #include "io/sample.h"
@@ -222,76 +223,11 @@ class Sniffer {
            });
   }
 
-  static std::vector<size_t> UsedFields(std::span<const SampledRow> rows) {
-    std::vector<size_t> used;
-    for (size_t i = 0; !rows.empty() && i < rows.front().fields.size(); ++i) {
-      if (std::any_of(rows.begin(), rows.end(), [&](const Record& row) { return !row[i].empty(); }))
-        used.push_back(i);
-    }
-    return used;
-  }
-
-  std::optional<size_t> Only(const std::vector<size_t>& fields) const {
-    if (fields.size() > 1 && header_) {
-      window_.Fail(header_->line, "the columns ", Shown((*header_)[fields[0]]), " and ",
-                   Shown((*header_)[fields[1]]), " mean the same: pass columns");
-    }
-    return fields.empty() ? std::nullopt : std::optional(fields[0]);
-  }
-
-  std::vector<size_t> GivenFields(const SampledRow& top) const {
-    std::vector<size_t> fields;
-    for (const Column& column : options_.columns) {
-      const auto* name = std::get_if<std::string>(&column);
-      fields.push_back(name ? Only(FieldsNamed(top, *name)).value_or(0)
-                            : std::get<int64_t>(column));
-      if (fields.back() >= top.fields.size()) {
-        window_.Fail(top.line, "columns has the position ", fields.back(),
-                     ", counted from 0, but there are ", top.fields.size(),
-                     " fields: ", Shown(top.raw));
-      }
-      if (std::count(fields.begin(), fields.end(), fields.back()) > 1) {
-        window_.Fail(top.line, "columns has the field ", fields.back(), " twice");
-      }
-    }
-    return fields;
-  }
-
-  // Roles that the header does not name go to the other columns in order, if that uses them all.
-  std::vector<size_t> UsualFields(const SampledRow& top) const {
-    std::array<std::optional<size_t>, 3> roles;
-    std::vector<size_t> others = UsedFields(header_ ? std::span(&top, 1) : Data());
-    const bool has_u_and_v = !FieldsNamed(top, "u").empty() && !FieldsNamed(top, "v").empty();
-    for (size_t role = 0; header_ && role < roles.size(); ++role) {
-      roles[role] = Only(FieldsFor(top, static_cast<Role>(role)));
-      if (role < 2 && !roles[role] && has_u_and_v)
-        roles[role] = Only(FieldsNamed(top, role == 0 ? "u" : "v"));
-      std::erase(others, roles[role]);
-    }
-    if (!roles[0] || !roles[1]) {
-      const bool in_order = (!roles[0] || roles[0] == 0) && (!roles[1] || roles[1] == 1);
-      for (size_t role = 0; role < (in_order ? 3 : 2) && !others.empty(); ++role) {
-        if (roles[role]) continue;
-        roles[role] = others.front();
-        others.erase(others.begin());
-      }
-      if (!others.empty() || (header_ && (!roles[0] || !roles[1] ||
-                                          (roles[2] && NamesNoNode(top[roles[0].value_or(0)]))))) {
-        window_.Fail(top.line, "it is not clear which of ", top.fields.size(),
-                     " fields are the source, the target and the weight in ", Shown(top.raw),
-                     ": pass columns, such as (0, 1) or (0, 1, 2)");
-      }
-    }
-    std::vector<size_t> fields = {roles[0].value_or(0),
-                                  roles[1].value_or(roles[0].value_or(0) + 1)};
-    if (const std::optional<size_t> weight = roles[2]) fields.push_back(*weight);
-    return fields;
-  }
-
   void ChooseColumns() {
     const SampledRow& top = header_ ? *header_ : Data().front();
-    const std::vector<size_t> fields =
-        options_.columns.empty() ? UsualFields(top) : GivenFields(top);
+    const std::vector<size_t> fields = options_.columns.empty()
+                                           ? UsualFields(window_, top, header_.has_value(), Data())
+                                           : GivenFields(window_, top, options_.columns);
     table_.columns.ends = {fields[0], fields[1]};
     if (fields.size() == 3) table_.columns.weight = fields[2];
     if (header_) table_.header = {std::string(top[fields[0]]), std::string(top[fields[1]])};

@@ -22,7 +22,6 @@ class _Split(NamedTuple):
     inner: grt.Graph
     outer: grt.Graph
     targets: Tensor
-    edge_ids: tuple[Tensor, Tensor]
     degrees: Tensor
 
 
@@ -86,7 +85,9 @@ class PartEdges(RemoteEdges):
             )
         split = self._split
         own, wait = self._start("spmm", x)
-        inner_w, outer_w = (None if w is None else w.index_select(0, ids) for ids in split.edge_ids)
+        inner_w, outer_w = (
+            (None, None) if w is None else (w.index_select(0, ids) for ids in self._split_ids)
+        )
         out = spmm(split.inner, own, inner_w, op=op)
         out.index_add_(0, split.targets, spmm(split.outer, wait(), outer_w, op=op))
         return divide_rows(out, split.degrees) if reduce == "mean" else out
@@ -103,9 +104,15 @@ class PartEdges(RemoteEdges):
                 grt.Graph(src[inner], dst[inner], own),
                 outer,
                 targets,
-                (grt.nonzero(inner), grt.nonzero(~inner)),
                 to_tensor(g.in_degrees()),
             )
+
+    @cached_property
+    def _split_ids(self) -> list[Tensor]:
+        """Of the inner edges, and of the outer."""
+        with torch.inference_mode(False):
+            inner = to_tensor(graph_of(self.key).edges()[0]) < self.num_dst
+            return [grt.nonzero(kept) for kept in (inner, ~inner)]
 
     @cached_property
     def _in_id_order(self) -> tuple[Edges, Tensor]:

@@ -2,6 +2,7 @@
 #ifndef GRAPHRT_SRC_ARRAY_CPU_STEPS_H_
 #define GRAPHRT_SRC_ARRAY_CPU_STEPS_H_
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -104,6 +105,24 @@ template <class A>
 Sink BufferSink(A* data, int64_t width) {
   return {reinterpret_cast<char*>(data), width * static_cast<int64_t>(sizeof(A)), true};
 }
+
+// Copies consecutive rows of sums into a sink, from its column `first`, and rounds them if it is
+// narrow.
+class SinkStore {
+ public:
+  SinkStore(DType dtype, int64_t width)
+      : stores_{RowStore(dtype, width), RowStore(AccumulatorOf(dtype), width)},
+        sizes_{dtype.size(), AccumulatorOf(dtype).size()} {}
+
+  void operator()(const Sink& sink, const void* sums, int64_t rows, int64_t first = 0) const {
+    const size_t kind = sink.wide ? 1 : 0;
+    stores_[kind]({sink.data + first * sizes_[kind], sink.stride, Iota<int64_t>()}, sums, rows);
+  }
+
+ private:
+  std::array<RowStore, 2> stores_;
+  std::array<int64_t, 2> sizes_;
+};
 
 // Reduces the rows that a span's edges gather.
 class RowReduce {

@@ -35,8 +35,7 @@ class TiledHeads {
       Buffer<char> weights;
       Buffer<char> sums;
     };
-    const RowStore store(x_.dtype(), width_);
-    const RowStore store_wide(AccumulatorOf(x_.dtype()), width_);
+    const SinkStore store(x_.dtype(), width_);
     ForEachWithScratch(
         std::ssize(tiles_->bands), tiles_->most_edges * width_,
         [&] {
@@ -59,9 +58,7 @@ class TiledHeads {
                                rows.stride, heads_);
               });
           for (const Span& span : band.spans) {
-            const Sink sink = results.For(span);
-            (sink.wide ? store_wide : store)({sink.data, sink.stride, Iota<int64_t>()}, sums,
-                                             span.rows);
+            store(results.For(span), sums, span.rows);
             sums += span.rows * width_ * size_;
           }
         });

@@ -33,7 +33,6 @@ class Slices {
               args.x.dtype(), args.w ? ReduceMode::kWeighted : ModeOf(args.reduce));
         })),
         store_(args.x.dtype(), width_),
-        store_wide_(DTypeOf<A>(), width_),
         weights_(WeightsOf(tiles, args)),
         packed_(args.csr.num_cols, simd::kSliceBytes) {}
 
@@ -83,9 +82,7 @@ class Slices {
         if (count < 2 || args_.reduce != Reducer::kMean) continue;
         for (int64_t j = 0; j < width_; ++j) values[j] /= static_cast<A>(count);
       }
-      const Sink sink = results_.For(span);
-      char* to = sink.data + first * (sink.wide ? sizeof(A) : size_);
-      (sink.wide ? store_wide_ : store_)({to, sink.stride, Iota<int64_t>()}, acc, span.rows);
+      store_(results_.For(span), acc, span.rows, first);
       acc += span.rows * width_;
     }
   }
@@ -96,8 +93,7 @@ class Slices {
   int64_t size_;
   int64_t width_;
   simd::TileKernels kernels_;
-  RowStore store_;
-  RowStore store_wide_;
+  SinkStore store_;
   NDArray weights_;
   Buffer<char> packed_;
 };

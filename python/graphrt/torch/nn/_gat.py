@@ -73,12 +73,23 @@ class _GraphAttention(AttentionLayer):
             edges = edges.looped
         return edges, None if rows is None or self.lin_edge is None else self.lin_edge(rows)
 
-    def _finish(self, out: Tensor, x_dst: Tensor | None, edges: Edges, alpha: Tensor | None) -> Any:
+    def _finish(self, out: Tensor, x_dst: Tensor | None) -> Tensor:
         out = self._join(out, self.bias is None)
         if self.res is not None and x_dst is not None:
             out = out + self.res(x_dst)
-        out = shift(out, self.bias)
-        return out if alpha is None else (out, (edges.index.clone(), alpha))
+        return shift(out, self.bias)
+
+    def _unfused(
+        self,
+        edges: Edges,
+        values: Tensor,
+        scores: Tensor,
+        x_dst: Tensor | None,
+        with_weights: object,
+    ) -> Any:
+        out, alpha = self._weigh(edges, values, edge_softmax(edges, scores))
+        out = self._finish(out, x_dst)
+        return (out, (edges.index.clone(), alpha)) if with_weights else out
 
 
 class GATConv(_GraphAttention):
@@ -152,11 +163,10 @@ class GATConv(_GraphAttention):
                 bias=bias,
                 dropout=self._dropout(),
             )
-            return self._finish(out, x_dst, edges, None)
+            return self._finish(out, x_dst)
         sums = sddmm(edges, a_src, a_dst, op="add")
         scores = functional.leaky_relu(sums if bias is None else sums + bias, self.negative_slope)
-        out, alpha = self._weigh(edges, self._split(h), edge_softmax(edges, scores))
-        return self._finish(out, x_dst, edges, alpha if return_attention_weights else None)
+        return self._unfused(edges, self._split(h), scores, x_dst, return_attention_weights)
 
     def _by_head(self, *vectors: Any) -> Tensor:
         """A matrix that takes each head's dot product with each vector."""
@@ -215,9 +225,8 @@ class GATv2Conv(_GraphAttention):
                 negative_slope=self.negative_slope,
                 dropout=self._dropout(),
             )
-            return self._finish(out, x_dst, edges, None)
+            return self._finish(out, x_dst)
         sums = sddmm(edges, left, right, op="add")
         sums = sums if on_edges is None else sums + self._split(on_edges)
         scores = (functional.leaky_relu(sums, self.negative_slope) * self.att).sum(-1)
-        out, alpha = self._weigh(edges, left, edge_softmax(edges, scores))
-        return self._finish(out, x_dst, edges, alpha if return_attention_weights else None)
+        return self._unfused(edges, left, scores, x_dst, return_attention_weights)
