@@ -8,7 +8,9 @@ if(GRAPHRT_DMLC AND GRAPHRT_DMLC_INCLUDE)
   # Through a link of its own, so that nothing else in that folder hides the compiler's headers.
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/dmlc)
   file(CREATE_LINK ${GRAPHRT_DMLC_INCLUDE}/dmlc ${PROJECT_BINARY_DIR}/dmlc/dmlc SYMBOLIC)
-  set_property(SOURCE ${dmlc_sources} APPEND PROPERTY COMPILE_OPTIONS -isystem${PROJECT_BINARY_DIR}/dmlc)
+  # Its serializer uses std::is_pod, which Clang reports even from a system header.
+  set_property(SOURCE ${dmlc_sources} APPEND PROPERTY COMPILE_OPTIONS
+               -isystem${PROJECT_BINARY_DIR}/dmlc -Wno-deprecated-declarations)
 else()
   set(with_dmlc 0)
   message(STATUS "Without dmlc-core, graphrt will not read or write DGL's files.")

@@ -136,7 +136,7 @@ class Sniffer {
     if (rows_.empty() || rows_[0].comment_above.empty()) return false;
     SampledRow header{Uncommented(rows_[0].comment_above, table_.dialect)};
     if (header.fields.size() != rows_[0].fields.size() || !IsNamedHeader(header)) return false;
-    header.line = window_.line() + std::count(window_.text().data(), header.raw.data(), '\n');
+    header.line = window_.LineAt(header.raw.data() - window_.text().data());
     header_ = std::move(header);
     return true;
   }
@@ -263,7 +263,7 @@ class Sniffer {
     for (const std::string_view second : {",#", ";#", "\t#"}) {
       const size_t at = text.find(second);
       if (at == std::string_view::npos) continue;
-      window_.Fail(window_.line() + std::count(text.begin(), text.begin() + at, '\n'),
+      window_.Fail(window_.LineAt(at),
                    "every line is a comment: if names start with #, pass comments=''");
     }
   }

@@ -4,6 +4,7 @@
 
 #include <graphrt/io/text.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -28,6 +29,11 @@ class TextWindow {
 
   // The number of text()'s first line, from 1.
   int64_t line() const { return line_; }
+
+  // The number of the line that has this byte of text().
+  int64_t LineAt(size_t at) const {
+    return line_ + std::count(text_.begin(), text_.begin() + at, '\n');
+  }
 
   // Drops the start of text(), and reads on. Views of the old text die.
   void Advance(size_t bytes, int64_t lines);

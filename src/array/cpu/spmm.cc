@@ -213,7 +213,8 @@ void Run(const kernel::Spmm& args) {
       CarriedReduce::PassesFor(args.csr, args.x && (copies || heads) ? args.x : NDArray());
   if (const Tiles* tiles = TilesFor(args.csr, tiled_bytes)) {
     TiledSpmm(*tiles, args, results);
-  } else if (passes && (copies || heads == 1 || !TiledHeads(args.csr, args.x, *heads))) {
+  } else if (passes &&
+             (heads.value_or(1) == 1 || !TiledHeads(args.csr, args.x, heads.value_or(1)))) {
     ReduceInPasses(passes, args, heads.value_or(0), results);
   } else if (copies && narrow_ids) {
     ReduceCopies(args, results);
