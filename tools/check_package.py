@@ -18,7 +18,7 @@ CPU_ONLY = ["--config-settings=cmake.define.GRAPHRT_CUDA=OFF", "--config-setting
 #: From conda-forge: the oldest Python with the oldest PyTorch and NumPy, and the newest Python.
 ENVIRONMENTS = {
     "oldest": ["python=3.11", "pytorch=2.7.*=cpu*", "numpy=2.1", "pip"],
-    "newest": ["python=*=*_cp3??", "numpy", "pip"],
+    "newest": ["python", "numpy", "pip"],
 }
 
 #: Processors that qemu emulates, and the best instruction set that each has.

@@ -196,6 +196,8 @@ class Sniffer {
           " may be a title or an edge: pass header=True, or header=False and relabel=True");
     }
     first_ = numeric;
+    if (options_.header == true && alike.empty() && Filled(rows_[numeric - 1]) < 2)
+      TakeHeader(numeric);
     if (alike.empty()) return true;
     table_.guessed_header = rows_[alike.back()].line;
     if (alike.back() + 1 == numeric) TakeHeader(alike.back());

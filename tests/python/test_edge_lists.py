@@ -113,6 +113,7 @@ def test_the_same_edges_in_another_form(read, content):
         ("who,whom\na,b\n", {"header": True}, [("a", "b")]),
         ("start,end\nstart,a\n", {"header": False}, [("start", "end"), ("start", "a")]),
         ("0,1\n5,6\n", {"header": True}, [(5, 6)]),
+        ("Title\n0,1\n5,6\n", {"header": True}, [(5, 6)]),
         ("a,b\n#c,d\n", {"comments": ""}, [("a", "b"), ("#c", "d")]),
         ("a,b\n#c,d\n", {"comments": "#"}, [("a", "b")]),
         ("é,ü\n".encode("cp1252"), {"encoding": "cp1252"}, [("é", "ü")]),

@@ -20,6 +20,24 @@ std::atomic<int64_t> forced_columns{-1};
 constexpr int64_t kGroupRows = 4096;
 constexpr int64_t kGroupSpans = 256;
 
+// Whether the middle half of most rows spans many columns. If not, the order of the ids keeps the
+// gathers in cache already.
+bool IsScattered(const Csr& csr, int64_t far) {
+  constexpr int64_t kSamples = 64;
+  const std::vector<Span>& spans = PlanOf(csr).spans;
+  const int32_t* indices = Data<int32_t>(csr.indices);
+  int64_t scattered = 0;
+  for (int64_t i = 0; i < kSamples; ++i) {
+    const Span& span = spans[i * std::ssize(spans) / kSamples];
+    const int64_t* row = span.Offsets(csr);
+    const int64_t quarter = (row[1] - row[0]) / 4;
+    const bool is_far = quarter == 0 || span.is_chunk() ||
+                        indices[row[1] - 1 - quarter] - indices[row[0] + quarter] > far;
+    scattered += is_far ? 1 : 0;
+  }
+  return 2 * scattered > kSamples;
+}
+
 int64_t ColumnsPerPass(const Csr& csr, int64_t row_bytes, int64_t visit_bytes) {
   static const auto kCacheBytes = static_cast<int64_t>(LastCacheBytes());
   // With less in a row or in a visit, finding the visit costs more than it saves.
@@ -35,6 +53,7 @@ int64_t ColumnsPerPass(const Csr& csr, int64_t row_bytes, int64_t visit_bytes) {
       passes * static_cast<double>(visit_bytes) <= 0.75 * degree * static_cast<double>(row_bytes);
   const bool reused = csr.num_edges >= 8 * csr.num_cols;
   if (caches < 2 || passes < caches || !repaid || !reused) return 0;
+  if (!IsScattered(csr, kCacheBytes / 8 / row_bytes)) return 0;
   return static_cast<int64_t>(std::ceil(static_cast<double>(csr.num_cols) / passes));
 }
 
