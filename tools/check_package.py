@@ -13,7 +13,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 JOB = ROOT / "tools/installed_job.py"
-CPU_ONLY = ["--config-settings=cmake.define.GRAPHRT_CUDA=OFF", "--config-settings=build-dir=build"]
+
+#: With the folder and the flags of `./dev build`, ccache has most objects already.
+CPU_ONLY = [
+    "--config-settings=cmake.define.GRAPHRT_CUDA=OFF",
+    "--config-settings=cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache",
+    f"--config-settings=cmake.define.GRAPHRT_WERROR={os.environ.get('CI', 'OFF')}",
+    "--config-settings=build-dir=build/dev",
+]
 
 #: From conda-forge: the oldest Python with the oldest PyTorch and NumPy, and the newest Python.
 ENVIRONMENTS = {
@@ -56,17 +63,9 @@ def _release() -> None:
     _use(python, wheel)
     _use(_new_venv("from-sdist"), *CPU_ONLY, sdist)
     for name, packages in ENVIRONMENTS.items():
-        _run(
-            "micromamba",
-            "create",
-            "-qy",
-            "-p",
-            Path(name).absolute(),
-            "-c",
-            "conda-forge",
-            *packages,
-        )
-        _use(Path(name, "bin/python").absolute(), wheel)
+        prefix = Path(name).absolute()
+        _run("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages)
+        _use(prefix / "bin/python", wheel)
     for processor, simd in PROCESSORS.items() if platform.machine() == "x86_64" else ():
         _run("qemu-x86_64", "-cpu", f"{processor},check=off", python, JOB, simd)
 
@@ -77,10 +76,8 @@ def main() -> None:
     parser.add_argument("--release", action="store_true", help="also check the sdist and the wheel")
     release = parser.parse_args().release
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        if release:  # It compiles the same sources three times.
-            os.environ.update(
-                CMAKE_CXX_COMPILER_LAUNCHER="ccache", CCACHE_BASEDIR=tempfile.gettempdir()
-            )
+        os.environ["CCACHE_BASEDIR"] = tempfile.gettempdir()
+        os.environ.setdefault("CXX", "c++")
         _use(_new_venv("from-git"), *CPU_ONLY, f"git+{ROOT.as_uri()}")
         if release:
             _release()

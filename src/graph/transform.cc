@@ -2,6 +2,21 @@
 #include "graph/derived.h"
 
 namespace graphrt {
+namespace {
+
+// A Target whose error does not offer "edge".
+struct NodeTarget {
+  Target end;
+};
+
+}  // namespace
+
+template <>
+struct ValueTraits<NodeTarget> {
+  static NodeTarget Unpack(const Value& value) {
+    return {UnpackEnum<Target>(value, {"src", "dst"})};
+  }
+};
 
 Derived SortEdges(const Graph& graph, Target by) {
   const Csr& csr = EdgesOf(graph).GroupedBy(NodeEnd(Checker("sort_edges"), "by", by));
@@ -59,7 +74,8 @@ Derived EdgeSubgraph(const Graph& graph, const NDArray& edge_ids) {
   return KeepEdges(graph, EdgeIds(Checker("edge_subgraph"), "edge_ids", edge_ids, graph));
 }
 
-GRT_REGISTER("graph.sort_edges(g, by)", SortEdges);
+GRT_REGISTER("graph.sort_edges(g, by)",
+             [](const Graph& g, NodeTarget by) { return SortEdges(g, by.end); });
 GRT_REGISTER("graph.coalesce(g, return_inverse)", [](const Graph& g, bool return_inverse) {
   NDArray inverse;
   const Derived merged = Coalesce(g, return_inverse ? &inverse : nullptr);
