@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstring>
 
 #include "array/sparse_kernels.h"
@@ -12,15 +13,20 @@
 namespace graphrt {
 namespace {
 
-constexpr std::array<char, 8> kMagic = {'G', 'R', 'T', 'G', 'R', 'A', '0', '1'};
+constexpr auto kMagic = std::bit_cast<uint64_t>(std::array{'G', 'R', 'T', 'G', 'R', 'A', '0', '1'});
 constexpr std::array<Target, 2> kEnds = {Target::kSrc, Target::kDst};
 
 struct Header {
-  std::array<char, 8> magic;
+  uint64_t magic;
   std::array<int64_t, 2> nodes;
   int64_t edges;
   std::array<int64_t, 2> id_bytes;  // 0 where the edges are in that grouping's order already.
 };
+
+// Written last and read first, so that a graph opened too early is refused.
+std::atomic_ref<uint64_t> MagicOf(const NDArray& segment) {
+  return std::atomic_ref(static_cast<Header*>(segment.raw_data())->magic);
+}
 
 // Views of a segment's arrays. With a null segment it only measures them.
 class Layout {
@@ -99,7 +105,7 @@ bool IsSound(const Csr& csr, const NDArray& rows) {
 
 Graph ToShared(const Graph& graph, const std::optional<std::string>& name) {
   const Adjacency& edges = EdgesOf(graph);
-  Header header{kMagic, {graph.num_src(), graph.num_dst()}, graph.num_edges(), {}};
+  Header header{0, {graph.num_src(), graph.num_dst()}, graph.num_edges(), {}};
   for (const size_t side : {0, 1}) {
     const NDArray& ids = edges.GroupedBy(kEnds[side]).edge_ids;
     header.id_bytes[side] = ids ? ids.dtype().size() : 0;
@@ -115,9 +121,8 @@ Graph ToShared(const Graph& graph, const std::optional<std::string>& name) {
     Copy(layout.grouped[side].indices, csr.indices);
     Copy(layout.grouped[side].edge_ids, csr.edge_ids);
   }
-  // Last, so that a graph opened too early is refused.
-  std::atomic_thread_fence(std::memory_order_release);
   std::memcpy(segment.raw_data(), &header, sizeof header);
+  MagicOf(segment).store(kMagic, std::memory_order_release);
   return layout.ToGraph();
 }
 
@@ -125,7 +130,8 @@ Graph OpenSharedGraph(const std::string& name) {
   const NDArray segment = OpenShared(name);
   Header header{};
   if (segment.dtype() == kUInt8 && segment.ndim() == 1 &&
-      std::cmp_greater_equal(segment.size(), sizeof header))
+      std::cmp_greater_equal(segment.size(), sizeof header) &&
+      MagicOf(segment).load(std::memory_order_acquire) == kMagic)
     std::memcpy(&header, segment.raw_data(), sizeof header);
   if (IsPlausible(header, segment.size())) {
     const Layout layout(header, segment);
