@@ -317,7 +317,7 @@ ONES = np.ones(3)
         (G.find_edges, ([3],), IndexError, "of the edges"),
         (G.edge_ids, ([0], [0, 1]), ValueError, "one length, got 1 and 2"),
         (G.has_edges, ([0], [7]), IndexError, r"dst\[0\] is 7"),
-        (G.sort_edges, ("edge",), ValueError, "by must be one of 'src', 'dst', got"),
+        (G.sort_edges, ("edge",), ValueError, "'by' must be one of 'src', 'dst', got"),
         (G.locality_order, ("best",), ValueError, "one of 'rcm', 'degree'"),
         *[
             (getattr(BIPARTITE, name), (), ValueError, "the graph is bipartite")
