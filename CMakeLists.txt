@@ -59,7 +59,7 @@ target_link_libraries(graphrt_internal INTERFACE Threads::Threads ${CMAKE_DL_LIB
                       $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
-file(GLOB simd_sources CONFIGURE_DEPENDS src/array/cpu/simd/*.cc)
+file(GLOB simd_sources CONFIGURE_DEPENDS src/array/*/cpu/simd/*.cc)
 list(REMOVE_ITEM sources ${simd_sources})
 include(cmake/dmlc.cmake)
 add_library(graphrt_objects OBJECT ${sources})
@@ -67,7 +67,7 @@ target_link_libraries(graphrt_objects PRIVATE graphrt_internal)
 set_property(SOURCE src/runtime/build_info.cc APPEND PROPERTY COMPILE_DEFINITIONS
              GRT_VERSION="${PROJECT_VERSION}")
 
-# Compiles the SIMD sources for one instruction set. See src/array/cpu/simd/vec.h.
+# Compiles the SIMD sources for one instruction set. See src/array/core/cpu/simd/vec.h.
 function(add_simd_objects isa)
   add_library(graphrt_${isa} OBJECT ${simd_sources})
   target_link_libraries(graphrt_${isa} PRIVATE graphrt_internal)

@@ -19,7 +19,7 @@ from torch.nn.parallel import DistributedDataParallel
 import graphrt as grt
 from graphrt.distributed import PartitionedGraph, partition
 from graphrt.torch import nn, spmm
-from memory import resident_bytes
+from harness.memory import resident_bytes
 
 NODES, EDGES, WIDTH, CLASSES, COMMUNITIES = 169_344, 2_315_598, 128, 40, 64
 ROUNDS = 9

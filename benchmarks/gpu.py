@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 import graphrt as grt
-import report
-import workloads
-from inputs import sample
-from timing import Case, Local, Peer, UnavailableError, compare
+from harness import report
+from harness.timing import Case, Local, Peer, UnavailableError, compare
+from workloads import graphs
+from workloads.inputs import sample
 
 #: So that the features take at least twice an H100's 50 MB of L2.
 SCALES = {"sparse": 4, "dense": 4, "large": 1}
@@ -76,7 +76,7 @@ def _cusparse(matrix: torch.Tensor, x: torch.Tensor) -> OnGpu:
     return OnGpu(*forms, lambda: torch.from_dlpack(theirs @ cupy.from_dlpack(x)))
 
 
-def cases(load: workloads.Workload) -> Iterator[Case]:
+def cases(load: graphs.Workload) -> Iterator[Case]:
     nodes, random = load.nodes, partial(torch.randn, device="cuda")
     offsets, sources = (torch.from_numpy(ids).cuda() for ids in load.csr)
     g = grt.Graph.from_csr(offsets, sources, nodes)
@@ -141,7 +141,7 @@ def main() -> None:
     print(f"{card}, {bandwidth / 1e9:.0f} GB/s. PyTorch {torch.__version__}.\n")
     print(report.HEADER)
     for name in names:
-        for case in cases(workloads.make(name, SCALES[name])):
+        for case in cases(graphs.make(name, SCALES[name])):
             for row in compare(case):
                 print(report.line(row, bandwidth), flush=True)
 

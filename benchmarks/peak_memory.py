@@ -6,15 +6,14 @@ import multiprocessing
 import resource
 from concurrent.futures import ProcessPoolExecutor
 
-import models
-import workloads
+from cases.training import edge_index, pyg_layers
 from graphrt.torch import nn
-from training_cases import edge_index, pyg_layers
+from workloads import graphs, models
 
 
 def peak(library: str) -> int:
     """In bytes, the interpreter and PyTorch included."""
-    load, layers = workloads.make("sparse"), pyg_layers() if library == "PyG" else nn
+    load, layers = graphs.make("sparse"), pyg_layers() if library == "PyG" else nn
     step = models.whole_graph_step(layers, "GAT", edge_index(load), load.nodes, load.width)
     for _ in range(3):
         step()

@@ -19,24 +19,15 @@ for _name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 import numpy as np
 import torch
 
-import algorithm_cases
-import file_cases
 import graphrt as grt
-import message_cases
-import report
-import runtime_cases
-import structure_cases
-import training_cases
-import workloads
-from timing import Case, Local, Peer, compare
+from cases import algorithms, files, message, runtime, structure, training
+from harness import report
+from harness.timing import Case, Local, Peer, compare
+from workloads import graphs
 
-WORKLOADS = (*workloads.POWER_LAW, "star", "grid", "wide-grid")
+WORKLOADS = (*graphs.POWER_LAW, "star", "grid", "wide-grid")
 GRAPH_GROUPS = (
-    message_cases.GROUPS
-    | structure_cases.GROUPS
-    | algorithm_cases.GROUPS
-    | training_cases.GROUPS
-    | file_cases.GROUPS
+    message.GROUPS | structure.GROUPS | algorithms.GROUPS | training.GROUPS | files.GROUPS
 )
 
 
@@ -47,7 +38,7 @@ def _bandwidth() -> float:
 
 
 def _cases(groups: list[str], names: list[str]) -> Iterator[Case]:
-    for group, make in runtime_cases.GROUPS.items():
+    for group, make in runtime.GROUPS.items():
         if group in groups:
             yield from make()
     for name in names:
@@ -55,13 +46,13 @@ def _cases(groups: list[str], names: list[str]) -> Iterator[Case]:
             make for group, (make, on) in GRAPH_GROUPS.items() if group in groups and name in on
         ]
         if chosen:
-            load = workloads.make(name)
+            load = graphs.make(name)
             for cases in chosen:
                 yield from cases(load)
 
 
 def main() -> None:
-    groups = [*runtime_cases.GROUPS, *GRAPH_GROUPS]
+    groups = [*runtime.GROUPS, *GRAPH_GROUPS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=groups, default=groups)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
@@ -88,7 +79,7 @@ def main() -> None:
             print(report.line(row, bandwidth), flush=True)
             rows.append(row)
     if args.chart:
-        report.chart(rows, workloads.MAIN, args.chart)
+        report.chart(rows, graphs.MAIN, args.chart)
 
 
 if __name__ == "__main__":

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 import graphrt as grt
-import workloads
-from inputs import features
-from memory import peak_bytes
-from timing import Local
+from harness.memory import peak_bytes
+from harness.timing import Local
+from workloads import graphs
+from workloads.inputs import features
 
 
 def _calls(scale: int) -> dict[str, Callable[[], Any]]:
-    load = workloads.make("sparse", scale)
+    load = graphs.make("sparse", scale)
     g, x, w = load.graph(), features(load.nodes, load.width), features(load.edges)
     a, heads, simple = features(load.nodes, 8), x.reshape(load.nodes, 8, -1), g.to_undirected()[0]
     seeds = np.arange(load.nodes // 100)

@@ -3,6 +3,7 @@ if(GRAPHRT_DMLC)
   find_path(GRAPHRT_DMLC_INCLUDE dmlc/io.h HINTS $ENV{CONDA_PREFIX}/include)
 endif()
 file(GLOB dmlc_sources CONFIGURE_DEPENDS src/io/dgl/*.cc)
+list(FILTER dmlc_sources EXCLUDE REGEX /funcs.cc$)
 if(GRAPHRT_DMLC AND GRAPHRT_DMLC_INCLUDE)
   set(with_dmlc 1)
   # Through a link of its own, so that nothing else in that folder hides the compiler's headers.
@@ -16,5 +17,5 @@ else()
   message(STATUS "Without dmlc-core, graphrt will not read or write DGL's files.")
   list(REMOVE_ITEM sources ${dmlc_sources})
 endif()
-set_property(SOURCE src/io/dgl_funcs.cc src/runtime/build_info.cc APPEND PROPERTY
+set_property(SOURCE src/io/dgl/funcs.cc src/runtime/build_info.cc APPEND PROPERTY
              COMPILE_DEFINITIONS GRT_WITH_DMLC=${with_dmlc})

@@ -11,6 +11,7 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace graphrt {
 
@@ -29,6 +30,7 @@ class GRT_API FunctionObject : public Object {
   explicit FunctionObject(std::string signature);
 
   [[noreturn]] void FailCount(size_t expected, size_t found) const;
+  [[noreturn]] void FailCount(size_t least, size_t most, size_t found) const;
   [[noreturn]] void FailArgument(size_t index, const Error& error) const;
 
  private:
@@ -43,14 +45,19 @@ class TypedFunction;
 template <class Callable, class Result, class... Params>
 class TypedFunction<Callable, std::function<Result(Params...)>> final : public FunctionObject {
  public:
-  TypedFunction(std::string signature, Callable callable)
-      : FunctionObject(std::move(signature)), callable_(std::move(callable)) {}
+  TypedFunction(std::string signature, Callable callable, std::vector<Value> defaults)
+      : FunctionObject(std::move(signature)),
+        callable_(std::move(callable)),
+        defaults_(std::move(defaults)) {
+    if (!defaults_.empty()) CheckDefaults(std::index_sequence_for<Params...>{});
+  }
 
   Value Call(Args args) const override {
-    if constexpr (std::is_same_v<std::tuple<Params...>, std::tuple<Args>>) {
+    if constexpr (kTakesAny) {
       return Finish(std::tuple<Args>(args));
     } else {
-      if (args.size() != sizeof...(Params)) FailCount(sizeof...(Params), args.size());
+      if (args.size() < required() || args.size() > sizeof...(Params))
+        FailCount(required(), sizeof...(Params), args.size());
       return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
         // Braces convert from left to right, so the first bad argument is the one reported.
         return Finish(
@@ -60,10 +67,23 @@ class TypedFunction<Callable, std::function<Result(Params...)>> final : public F
   }
 
  private:
+  static constexpr bool kTakesAny = std::is_same_v<std::tuple<Params...>, std::tuple<Args>>;
+
+  size_t required() const { return sizeof...(Params) - defaults_.size(); }
+
+  template <size_t... kIndex>
+  void CheckDefaults(std::index_sequence<kIndex...> /*indices*/) const {
+    if (kTakesAny || defaults_.size() > sizeof...(Params))
+      Fail(ErrorKind::kValue, signature(), " has more defaults than parameters");
+    if constexpr (!kTakesAny) {
+      ((kIndex < required() ? void() : void(Unpack<std::decay_t<Params>>({}, kIndex))), ...);
+    }
+  }
+
   template <class T>
   T Unpack(Args args, size_t index) const {
     try {
-      return args[index].As<T>();
+      return (index < args.size() ? args[index] : defaults_[index - required()]).template As<T>();
     } catch (const Error& error) {
       FailArgument(index, error);
     }
@@ -80,6 +100,7 @@ class TypedFunction<Callable, std::function<Result(Params...)>> final : public F
   }
 
   Callable callable_;
+  std::vector<Value> defaults_;
 };
 
 }  // namespace detail
@@ -90,11 +111,13 @@ class PackedFunc {
   explicit PackedFunc(Ref<FunctionObject> object) : object_(std::move(object)) {}
 
   // Conversions and their messages derive from the callable's parameters; one that takes Args gets
-  // the values as they are. See FunctionObject::signature.
+  // the values as they are. See FunctionObject::signature. A call may leave out the last
+  // parameters, as many as there are `defaults`. Throws a type or value error if those do not fit
+  // them.
   template <class Callable>
-  PackedFunc(std::string signature, Callable callable)
+  PackedFunc(std::string signature, Callable callable, std::vector<Value> defaults = {})
       : object_(MakeRef<detail::TypedFunction<Callable, decltype(std::function(callable))>>(
-            std::move(signature), std::move(callable))) {}
+            std::move(signature), std::move(callable), std::move(defaults))) {}
 
   const Ref<FunctionObject>& object() const { return object_; }
 

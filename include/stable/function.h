@@ -10,6 +10,7 @@
 #include <string>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #pragma GCC visibility push(hidden)
 namespace graphrt::stable {
@@ -22,11 +23,16 @@ template <class Callable, class Result, class... Params>
 struct Typed<Callable, std::function<Result(Params...)>> {
   std::string signature;
   Callable callable;
+  std::vector<Value> defaults;
+
+  size_t required() const { return sizeof...(Params) - defaults.size(); }
 
   template <class T>
-  T Unpack(const GRTValue* args, size_t index) const {
+  T Unpack(const GRTValue* args, size_t num_args, size_t index) const {
     try {
-      return Value::Copy(args[index]).As<T>();
+      const Value value =
+          index < num_args ? Value::Copy(args[index]) : defaults[index - required()];
+      return value.As<T>();
     } catch (const Error& error) {
       throw Error(error.status(),
                   signature + ": argument " + std::to_string(index + 1) + " " + error.what());
@@ -34,10 +40,19 @@ struct Typed<Callable, std::function<Result(Params...)>> {
   }
 
   template <size_t... kIndex>
-  Value Invoke([[maybe_unused]] const GRTValue* args,
+  void CheckDefaults(std::index_sequence<kIndex...> /*indices*/) const {
+    if (defaults.size() > sizeof...(Params))
+      throw Error(kGRTValueError, signature + " has more defaults than parameters");
+    ((kIndex < required() ? void() : void(Unpack<std::decay_t<Params>>(nullptr, 0, kIndex))), ...);
+  }
+  void CheckDefaults() const { CheckDefaults(std::index_sequence_for<Params...>()); }
+
+  template <size_t... kIndex>
+  Value Invoke([[maybe_unused]] const GRTValue* args, [[maybe_unused]] size_t num_args,
                std::index_sequence<kIndex...> /*indices*/) const {
     // Braces convert from left to right, so the first bad argument is the one reported.
-    std::tuple<std::decay_t<Params>...> values{Unpack<std::decay_t<Params>>(args, kIndex)...};
+    std::tuple<std::decay_t<Params>...> values{
+        Unpack<std::decay_t<Params>>(args, num_args, kIndex)...};
     if constexpr (std::is_void_v<Result>) {
       std::apply(callable, std::move(values));
       return {};
@@ -49,11 +64,14 @@ struct Typed<Callable, std::function<Result(Params...)>> {
   static int Callback(void* context, const GRTValue* args, size_t num_args, GRTValue* result) {
     const auto& self = *static_cast<const Typed*>(context);
     return Guard([&] {
-      if (num_args != sizeof...(Params)) {
-        throw Error(kGRTTypeError, self.signature + " takes " + std::to_string(sizeof...(Params)) +
-                                       " arguments, got " + std::to_string(num_args));
+      if (num_args < self.required() || num_args > sizeof...(Params)) {
+        const std::string least =
+            self.defaults.empty() ? "" : std::to_string(self.required()) + " to ";
+        throw Error(kGRTTypeError, self.signature + " takes " + least +
+                                       std::to_string(sizeof...(Params)) + " arguments, got " +
+                                       std::to_string(num_args));
       }
-      *result = self.Invoke(args, std::index_sequence_for<Params...>()).Detach();
+      *result = self.Invoke(args, num_args, std::index_sequence_for<Params...>()).Detach();
     });
   }
 };
@@ -69,10 +87,13 @@ class Function : public Object {
   explicit Function(Object function) : Object(std::move(function)) {}
 
   // Conversions derive from the callable's parameters. `signature` is as in "my.scale(x, by)".
+  // A call may leave out the last parameters, as many as there are `defaults`.
   template <class Callable>
-  Function(const std::string& signature, Callable callable) {
+  Function(const std::string& signature, Callable callable, std::vector<Value> defaults = {}) {
     using Typed = detail::Typed<Callable, decltype(std::function(callable))>;
-    auto typed = std::make_unique<Typed>(Typed{signature, std::move(callable)});
+    auto typed =
+        std::make_unique<Typed>(Typed{signature, std::move(callable), std::move(defaults)});
+    typed->CheckDefaults();
     const GRTDeleter deleter = [](void* context) { delete static_cast<Typed*>(context); };
     Object::operator=(
         Create(GRTFuncCreate, signature.c_str(), Typed::Callback, typed.get(), deleter));
@@ -97,12 +118,21 @@ Value Call(const char* name, const Args&... args) {
   return Function::Get(name)(args...);
 }
 
+// As Register, with defaults for the last parameters: RegisterWithDefaults("my.scale(x, by)",
+// Scale, {2.0});
+template <class Callable>
+void RegisterWithDefaults(const std::string& signature, Callable callable,
+                          std::vector<Value> defaults, bool replace = false) {
+  const std::string name = signature.substr(0, signature.find('('));
+  Check(GRTFuncRegister(name.c_str(),
+                        Function(signature, std::move(callable), std::move(defaults)).handle(),
+                        replace ? 1 : 0));
+}
+
 // Registers under the name in the signature: Register("my.scale(x, by)", Scale);
 template <class Callable>
 void Register(const std::string& signature, Callable callable, bool replace = false) {
-  const std::string name = signature.substr(0, signature.find('('));
-  Check(GRTFuncRegister(name.c_str(), Function(signature, std::move(callable)).handle(),
-                        replace ? 1 : 0));
+  RegisterWithDefaults(signature, std::move(callable), {}, replace);
 }
 
 }  // namespace graphrt::stable

@@ -1,26 +1,19 @@
 """Graph kernels for any framework's arrays, shared through DLPack without a copy."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING
 
-from graphrt import cuda
-from graphrt._attention import dot_attention, gat_attention, gatv2_attention
-from graphrt._dense import amax, arange, cast, empty, empty_like, full, opaque, pad, zeros
-from graphrt._exchange import from_dlpack
+from graphrt import _ops, _pickles, cuda
+from graphrt._array.dense import amax, arange, cast, empty, empty_like, full, opaque, pad, zeros
+from graphrt._array.exchange import from_dlpack
+from graphrt._array.ids import argsort, concat, cumsum, nonzero, repeat, sort, unique
+from graphrt._array.ndarray import NDArray
+from graphrt._array.settings import build_info, empty_cache, get_num_threads, set_num_threads
+from graphrt._array.shared import open_shared, shared_zeros, to_shared
+from graphrt._array.types import Device, DType
 from graphrt._ffi import Function, Object
-from graphrt._graph import Graph
-from graphrt._ids import argsort, concat, cumsum, nonzero, repeat, sort, unique
-from graphrt._message import (
-    edge_softmax,
-    gather,
-    scatter,
-    sddmm,
-    segment_reduce,
-    segment_softmax,
-    spmm,
-)
-from graphrt._ndarray import NDArray
-from graphrt._registry import (
+from graphrt._ffi.registry import (
     cmake_prefix_path,
     get_func,
     list_funcs,
@@ -28,13 +21,12 @@ from graphrt._registry import (
     register_func,
     remove_func,
 )
-from graphrt._settings import build_info, empty_cache, get_num_threads, set_num_threads
-from graphrt._shared import open_shared, shared_zeros, to_shared
-from graphrt._types import Device, DType
+from graphrt._graph import Graph
+from graphrt._ops import *
 
 if TYPE_CHECKING:
     from graphrt import io
-    from graphrt._algorithms import (
+    from graphrt._graph.algorithms import (
         betweenness,
         bfs,
         clustering,
@@ -46,8 +38,8 @@ if TYPE_CHECKING:
         topological_sort,
         triangle_count,
     )
-    from graphrt._combine import Batch, batch, sparse_product, sparse_sum, unbatch
-    from graphrt._sampling import (
+    from graphrt._graph.combine import Batch, batch, sparse_product, sparse_sum, unbatch
+    from graphrt._graph.sampling import (
         Block,
         negative_sample,
         random_walk,
@@ -57,12 +49,13 @@ if TYPE_CHECKING:
     )
     from graphrt.io import GraphData, load, read_graph, save
 else:
+    _LAZY_MODULES = "_graph.sampling", "_graph.combine", "_graph.algorithms", "io"
 
     def __getattr__(name: str) -> object:
         """Load those modules on first use, which keeps the import quick."""
         if name == "io":
             return importlib.import_module("graphrt.io")
-        for part in ("_sampling", "_combine", "_algorithms", "io") if name in __all__ else ():
+        for part in _LAZY_MODULES if name in __all__ else ():
             if name in (found := vars(importlib.import_module(f"graphrt.{part}"))):
                 return globals().setdefault(name, found[name])
         raise AttributeError(f"module 'graphrt' has no attribute {name!r}")
@@ -98,16 +91,11 @@ __all__ = [
     "core_number",
     "cuda",
     "cumsum",
-    "dot_attention",
-    "edge_softmax",
     "empty",
     "empty_cache",
     "empty_like",
     "from_dlpack",
     "full",
-    "gat_attention",
-    "gather",
-    "gatv2_attention",
     "get_func",
     "get_num_threads",
     "io",
@@ -129,16 +117,11 @@ __all__ = [
     "sample_blocks",
     "sample_neighbors",
     "save",
-    "scatter",
-    "sddmm",
-    "segment_reduce",
-    "segment_softmax",
     "set_num_threads",
     "shared_zeros",
     "sort",
     "sparse_product",
     "sparse_sum",
-    "spmm",
     "sssp",
     "to_block",
     "to_shared",
@@ -148,3 +131,14 @@ __all__ = [
     "unique",
     "zeros",
 ]
+__all__ += _ops.__all__
+
+_pickles.redirect(
+    __name__,
+    (
+        *("_algorithms", "_attention", "_combine", "_dense", "_exchange", "_ids", "_message"),
+        *("_ndarray", "_registry", "_sampling", "_settings", "_shared", "_types"),
+    ),
+    sys.modules[__name__],
+)
+_pickles.redirect(__name__, ("_convert", "_lookup", "_transforms"), Graph)

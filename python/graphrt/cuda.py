@@ -9,8 +9,9 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from graphrt import _ffi, _streams
-from graphrt._types import Device
+from graphrt import _ffi
+from graphrt._array import streams
+from graphrt._array.types import Device
 
 __all__ = [
     "Event",
@@ -92,7 +93,7 @@ class Stream:
 
     def __init__(self, device: object = 0, *, handle: int | None = None) -> None:
         self._index = _index(device)
-        self.device = Device((_streams.CUDA, self._index))
+        self.device = Device((streams.CUDA, self._index))
         owner, number = _new_stream((self._index,)) if handle is None else (None, handle)
         self._owner: object = owner
         self.handle: int = number
@@ -115,11 +116,11 @@ class Stream:
 
 def current_stream(device: object = 0) -> Stream:
     """The calling thread's stream on a device."""
-    return Stream(device, handle=_streams.current_stream(_index(device)))
+    return Stream(device, handle=streams.current_stream(_index(device)))
 
 
 @contextlib.contextmanager
 def stream(chosen: Stream) -> Iterator[Stream]:
     """Make a stream current on its device, for the calling thread, within a ``with`` block."""
-    with _streams.using_stream(chosen._index, chosen.handle):
+    with streams.using_stream(chosen._index, chosen.handle):
         yield chosen

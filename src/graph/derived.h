@@ -5,8 +5,8 @@
 #include <graphrt/array/ids.h>
 #include <graphrt/graph/structure.h>
 
-#include "array/packed_types.h"
-#include "array/sparse.h"
+#include "array/core/packed_types.h"
+#include "array/sparse/sparse.h"
 #include "graph/graph_object.h"
 
 namespace graphrt {

@@ -13,8 +13,8 @@ constexpr Checker kCheck("Graph");
 // Without counts, the ids decide.
 Ref<Object> Build(const NDArray& src, const NDArray& dst,
                   std::optional<std::pair<int64_t, int64_t>> counts) {
-  const NDArray from = kCheck.Ids("src", src);
-  const NDArray to = kCheck.Ids("dst", dst);
+  const NDArray from = CheckIds(kCheck, "src", src);
+  const NDArray to = CheckIds(kCheck, "dst", dst);
   kCheck.OnDevice("dst", to, "src", from.device());
   if (from.size() != to.size()) {
     kCheck.Fail(ErrorKind::kValue, "src and dst must have one length, got ", from.size(), " and ",
@@ -38,8 +38,9 @@ std::optional<std::pair<int64_t, int64_t>> Square(std::optional<int64_t> num_nod
 // With one row per destination.
 Adjacency Decompress(const Checker& check, const NDArray& indptr, const NDArray& indices,
                      std::string_view count_name, int64_t count, std::string_view of) {
-  const NDArray ids = check.Ids("indices", indices);
-  const NDArray offsets = check.Offsets("indptr", indptr, ids.size(), "the length of indices");
+  const NDArray ids = CheckIds(check, "indices", indices);
+  const NDArray offsets =
+      CheckOffsets(check, "indptr", indptr, ids.size(), "the length of indices");
   check.OnDevice("indices", ids, "indptr", offsets.device());
   const int64_t rows = NodeCount(check, "the number of rows", offsets.size() - 1);
   NDArray columns = CopyIds(check, "indices", ids, NodeCount(check, count_name, count), of);
@@ -85,7 +86,7 @@ void NeedsCpu(const Checker& check, const Graph& graph) {
 
 NDArray NodeIds(const Checker& check, std::string_view name, const NDArray& ids, const Graph& graph,
                 Target end) {
-  const NDArray given = check.Ids(name, ids);
+  const NDArray given = CheckIds(check, name, ids);
   check.OnDevice(name, given, "the graph", graph.device());
   const std::string_view side = end == Target::kSrc ? "the source nodes" : "the destination nodes";
   return CopyIds(check, name, given, EdgesOf(graph).count(end),
@@ -94,9 +95,9 @@ NDArray NodeIds(const Checker& check, std::string_view name, const NDArray& ids,
 
 NDArray EdgeIds(const Checker& check, std::string_view name, const NDArray& ids,
                 const Graph& graph) {
-  NDArray own = Cast(check.Ids(name, ids), kInt64);
+  NDArray own = Cast(CheckIds(check, name, ids), kInt64);
   check.OnDevice(name, own, "the graph", graph.device());
-  check.InRange(name, own, graph.num_edges(), "the edges");
+  CheckInRange(check, name, own, graph.num_edges(), "the edges");
   return own;
 }
 

@@ -8,23 +8,18 @@
 #include <string>
 #include <utility>
 
-#include "array/adjacency.h"
+#include "array/sparse/adjacency.h"
 
 namespace graphrt {
 
-class GraphObject final : public Object {
+class GraphObject final : public AdjacencyObject {
  public:
-  static constexpr const char* kTypeName = "graphrt.Graph";
-
   explicit GraphObject(Adjacency adjacency, std::optional<std::string> name = std::nullopt)
-      : edges(std::move(adjacency)), shared_name(std::move(name)) {}
-  const char* type_name() const override { return kTypeName; }
+      : AdjacencyObject(std::move(adjacency)), shared_name(std::move(name)) {}
 
   static Graph Make(Adjacency adjacency, std::optional<std::string> name = std::nullopt) {
     return Graph(MakeRef<GraphObject>(std::move(adjacency), std::move(name)));
   }
-
-  const Adjacency edges;
 
   // The segment that holds this very graph. Its reverse lies there too, but has no name.
   const std::optional<std::string> shared_name;

@@ -1,10 +1,11 @@
-#include "array/message.h"
-
 #include <graphrt/graph/message.h>
 
-#include "array/packed_types.h"
+#include "array/core/packed_types.h"
+#include "array/message/sddmm.h"
+#include "array/message/softmax.h"
+#include "array/message/spmm.h"
 #include "graph/graph_object.h"
-#include "runtime/containers.h"
+#include "runtime/function/containers.h"
 
 namespace graphrt {
 namespace {
@@ -101,20 +102,5 @@ GRT_REGISTER("graph.spmm(g, x, w, op, reduce, out, return_arg)",
              });
 GRT_REGISTER("graph.prepare(g, w)",
              [](const Graph& g, const MaybeArray& w) { return Prepare(g, w); });
-GRT_REGISTER("graph.sddmm(g, lhs, rhs, op, lhs_on, rhs_on)",
-             [](const Graph& g, const NDArray& lhs, const MaybeArray& rhs, MessageOp op,
-                Target lhs_on, Target rhs_on) { return Sddmm(g, lhs, rhs, {op, lhs_on, rhs_on}); });
-GRT_REGISTER("graph.edge_softmax(g, logits, by)", EdgeSoftmax);
-GRT_REGISTER("graph.edge_softmax_backward(g, grad, out, by)", EdgeSoftmaxBackward);
-GRT_REGISTER("graph.spmm_backward(g, grad, x, w, op, reduce, arg, want_x, want_w)",
-             [](const Graph& g, const NDArray& grad, const MaybeArray& x, const MaybeArray& w,
-                MessageOp op, Reducer reduce, const MaybeArray& arg, bool want_x, bool want_w) {
-               return SpmmBackward(g, grad, x, w, op, reduce, arg, {want_x, want_w});
-             });
-GRT_REGISTER("graph.sddmm_backward(g, grad, lhs, rhs, op, lhs_on, rhs_on, want_lhs, want_rhs)",
-             [](const Graph& g, const NDArray& grad, const NDArray& lhs, const MaybeArray& rhs,
-                MessageOp op, Target lhs_on, Target rhs_on, bool want_lhs, bool want_rhs) {
-               return SddmmBackward(g, grad, lhs, rhs, {op, lhs_on, rhs_on}, {want_lhs, want_rhs});
-             });
 
 }  // namespace graphrt

@@ -7,7 +7,7 @@
 #include <bit>
 #include <cstring>
 
-#include "array/sparse_kernels.h"
+#include "array/sparse/kernels.h"
 #include "graph/derived.h"
 
 namespace graphrt {

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "runtime/containers.h"
+#include "runtime/function/containers.h"
 #include "runtime/last_error.h"
 
 namespace graphrt {

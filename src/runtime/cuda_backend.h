@@ -12,7 +12,7 @@
 
 namespace graphrt::cuda {
 
-// Takes a pointer to its argument struct. See array/launch.h.
+// Takes a pointer to its argument struct. See array/core/launch.h.
 using KernelEntry = void (*)(const void* args);
 
 // A stream or an event that graphrt has made, and destroys with this object.
@@ -30,7 +30,7 @@ struct MemoryStats {
 class Backend : public DeviceAPI {
  public:
   // Throws if the device does not exist, or in a forked child.
-  virtual void Admit(int device) const = 0;
+  virtual void CheckDevice(int device) const = 0;
   virtual int DeviceCount() const = 0;
 
   // By the mangled name of the argument struct. Null if there is none.

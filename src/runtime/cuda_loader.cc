@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "runtime/cuda_backend.h"
-#include "runtime/layout.h"
 #include "runtime/lazy.h"
+#include "runtime/ndarray/layout.h"
 
 namespace graphrt::cuda {
 namespace {
@@ -71,7 +71,7 @@ const Backend& BackendFor(int device) {
   const Loaded& library = TheLibrary();
   if (!library.backend)
     Fail(ErrorKind::kRuntime, "cuda:", device, " is not available: ", library.why_not);
-  library.backend->Admit(device);
+  library.backend->CheckDevice(device);
   return *library.backend;
 }
 

@@ -5,7 +5,7 @@
 #include "runtime/cpu/allocator.h"
 #include "runtime/cpu/strided.h"
 #include "runtime/cuda_backend.h"
-#include "runtime/layout.h"
+#include "runtime/ndarray/layout.h"
 
 namespace graphrt {
 namespace {

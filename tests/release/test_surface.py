@@ -27,7 +27,9 @@ def takes_the_same_calls(old, new):
         else:
             now, now_default = by_name.get(name, (None, None))
             kept = now in (kind, "POSITIONAL_OR_KEYWORD") and default in (None, now_default)
-            kept = kept and (kind not in POSITIONAL or new[position:][:1] == [[name, now, now_default]])
+            kept = kept and (
+                kind not in POSITIONAL or new[position:][:1] == [[name, now, now_default]]
+            )
         if not kept:
             return False
     added = [p for p in new if p[0] not in [name for name, _, _ in old]]
@@ -76,7 +78,9 @@ def test_registered_functions_and_their_arguments(released):
             assert int(str(error.value).split(" takes ")[1].split()[0]) <= len(old), name
 
 
-@pytest.mark.parametrize("read", [surface.exported_symbols, surface.headers, surface.c_declarations])
+@pytest.mark.parametrize(
+    "read", [surface.exported_symbols, surface.headers, surface.c_declarations]
+)
 def test_the_native_interface(released, read):
     assert set(released(read)) - set(read()) == set()
 

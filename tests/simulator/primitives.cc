@@ -1,11 +1,11 @@
 // Stands in for CUB.
-#include "array/cuda/primitives.h"
+#include "array/core/cuda/primitives.h"
 
 #include <algorithm>
 #include <numeric>
 #include <vector>
 
-#include "array/cuda/grid.cuh"
+#include "array/core/cuda/grid.cuh"
 
 namespace graphrt::cuda {
 namespace {

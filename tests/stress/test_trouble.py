@@ -46,4 +46,4 @@ def test_exit_while_threads_work(tmp_path, seed):
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_every_function_survives_wrong_arguments(tmp_path, seed):
-    assert len(run(tmp_path, ROOT / "tests/python/wrong_arguments.py", seed, 10_000)) > 150
+    assert len(run(tmp_path, ROOT / "tests/python/ffi/wrong_arguments.py", seed, 10_000)) > 150

@@ -88,12 +88,21 @@ def untraced(cls: type[_C]) -> type[_C]:
     return cls
 
 
+def _split_signature(signature: str) -> tuple[str, list[str]]:
+    name, _, rest = signature.partition("(")
+    return name, rest.rstrip(")").replace(",", " ").split()
+
+
+def argument_names(function: Function) -> list[str]:
+    """As it was registered with them."""
+    return _split_signature(library.describe(function))[1]
+
+
 def _blame(error: BaseException, signature: bytes, index: int) -> BaseException:
     """Name the function and the argument that could not be converted."""
     if type(error) not in (TypeError, ValueError, BufferError):
         return error
-    name, _, rest = signature.decode(errors="backslashreplace").partition("(")
-    names = rest.rstrip(")").replace(",", " ").split()
+    name, names = _split_signature(signature.decode(errors="backslashreplace"))
     argument = repr(names[index]) if index < len(names) else index + 1
     blamed = type(error)(f"{name}: argument {argument}: {error}")
     blamed.__cause__ = error.__cause__

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,10 +11,13 @@ from torch import Tensor
 from torch.utils.dlpack import from_dlpack as to_tensor
 
 import graphrt as grt
+from graphrt._ops._operation import Operation
+from graphrt._ops._rows import divide_rows
+from graphrt._ops._spmm import Spmm
 from graphrt.distributed._boundary import Boundary
 from graphrt.torch import gather, spmm
-from graphrt.torch._edges import Edges, RemoteEdges, edges_of, graph_of
-from graphrt.torch._segments import divide_rows
+from graphrt.torch._binding import TORCH
+from graphrt.torch._edges import Edges, edges_of, graph_of
 
 
 class _Split(NamedTuple):
@@ -38,12 +42,25 @@ class _Joined(torch.autograd.Function):
         return grad[: ctx.own].clone(), grad[ctx.own :]
 
 
-class PartEdges(RemoteEdges):
-    """`local` has this rank's nodes first, and then the boundary. `nodes` has the ids of both."""
+class PartEdges(Edges):
+    """One rank's edges. A caller has rows only for that rank's nodes.
+
+    They are the destinations of `local`, and its first sources. The rest are the boundary. `nodes`
+    has the ids of both.
+    """
 
     def __init__(self, local: Edges, boundary: Boundary, nodes: Tensor) -> None:
-        super().__init__(local)
-        self._boundary, self._nodes = boundary, nodes
+        own = int(local.num_dst)
+        super().__init__(local.key, num_src=own, num_dst=own, num_edges=local.num_edges)
+        self.local, self._boundary, self._nodes = local, boundary, nodes
+
+    @property
+    def index(self) -> Tensor:
+        return self.local.index
+
+    @property
+    def looped_ids(self) -> Tensor:
+        return self.local.looped_ids
 
     @cached_property
     def looped(self) -> Edges:
@@ -58,25 +75,39 @@ class PartEdges(RemoteEdges):
         return self._boundary.start(rows)
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
-    def with_boundary(self, who: str, *arrays: Tensor) -> list[Tensor]:
+    def apply(self, call: Operation, run: Callable[[Operation], Any]) -> Any:
+        if call.grouped_by() == "src":
+            raise ValueError(f"{call.name}: by='src' is not supported on a partitioned graph")
+        if isinstance(call, Spmm):
+            return self._spmm(call.x, call.w, call.op, call.reduce, call.return_arg)
+        names = [
+            name
+            for name, on in call.rows().items()
+            if on == "src" and getattr(call, name) is not None
+        ]
+        rows = self._with_boundary(call.name, *(getattr(call, name) for name in names))
+        return run(call.replace(g=self.local, **dict(zip(names, rows, strict=True))))
+
+    def _with_boundary(self, who: str, *arrays: Tensor) -> list[Tensor]:
+        """Give each array a row for every source of `local`."""
         started = {id(rows): self._start(who, rows) for rows in {id(a): a for a in arrays}.values()}
         joined = {key: _Joined.apply(own, wait()) for key, (own, wait) in started.items()}
         return [joined[id(rows)] for rows in arrays]
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
-    def in_id_order(self, who: str, x: Tensor | None) -> tuple[Edges, Any]:
+    def with_all_sources(self, who: str, x: Tensor | None) -> tuple[Edges, Any]:
         edges, order = self._in_id_order
-        return edges, None if x is None else gather(self.with_boundary(who, x)[0], order)
+        return edges, None if x is None else gather(self._with_boundary(who, x)[0], order)
 
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
-    def spmm(
+    def _spmm(
         self, x: Tensor | None, w: Tensor | None, op: Any, reduce: Any, return_arg: bool
     ) -> Any:
+        """Sums overlap the exchange with the work on this rank's own rows."""
         if reduce not in ("sum", "mean") or return_arg:
-            edges, rows = self.in_id_order("spmm", x)
+            edges, rows = self.with_all_sources("spmm", x)
             return spmm(edges, rows, w, op=op, reduce=reduce, return_arg=return_arg)
         if x is None or x.element_size() < 4:  # Two partial sums would each be rounded to 16 bits.
-            rows = None if x is None else self.with_boundary("spmm", x)[0]
+            rows = None if x is None else self._with_boundary("spmm", x)[0]
             return spmm(self.local, rows, w, op=op, reduce=reduce)
         if w is not None and w.shape[:1] != (self.num_edges,):
             raise ValueError(
@@ -90,7 +121,7 @@ class PartEdges(RemoteEdges):
         )
         out = spmm(split.inner, own, inner_w, op=op)
         out.index_add_(0, split.targets, spmm(split.outer, wait(), outer_w, op=op))
-        return divide_rows(out, split.degrees) if reduce == "mean" else out
+        return divide_rows(TORCH, out, split.degrees) if reduce == "mean" else out
 
     @cached_property
     def _split(self) -> _Split:

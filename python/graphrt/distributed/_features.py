@@ -8,8 +8,8 @@ from torch import distributed as dist
 from torch.utils.dlpack import from_dlpack as to_tensor
 
 import graphrt as grt
-from graphrt._arguments import as_ids
-from graphrt._types import Array, Ids
+from graphrt._array.arguments import as_ids
+from graphrt._array.types import Array, Ids
 from graphrt.distributed._ranks import Ranks
 from graphrt.torch._loader import RemoteRows
 

@@ -10,18 +10,19 @@ from torch import Tensor
 from torch import distributed as dist
 from torch.utils.dlpack import from_dlpack as to_tensor
 
+from graphrt._ops._operation import GraphPart
 from graphrt.distributed._boundary import Boundary
 from graphrt.distributed._edges import PartEdges
 from graphrt.distributed._ranks import Ranks
 from graphrt.io import GraphData, _store
 from graphrt.io._files import Path, as_path
 from graphrt.io._parts import EDGE_IDS, NODES, OWNERS, part_path
-from graphrt.torch._edges import Part, edges_of
+from graphrt.torch._edges import edges_of
 
 _WHO = "PartitionedGraph"
 
 
-class PartitionedGraph(Part):
+class PartitionedGraph(GraphPart):
     """One rank's part of a graph: some nodes, and the edges into them. Opening it is collective.
 
     It stands for the graph in graphrt.torch's functions and layers. Their node arrays then have a
@@ -64,7 +65,7 @@ class PartitionedGraph(Part):
         boundary = Boundary(
             ranks, ranks.together(lambda: self._rows_of(wanted)), outgoing, incoming
         )
-        self._in_torch = PartEdges(edges_of(_WHO, self._graph), boundary, nodes)
+        self._torch_edges = PartEdges(edges_of(_WHO, self._graph), boundary, nodes)
         ranks.bytes_sent = 0
 
     @property

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from graphrt._exchange import from_dlpack
+from graphrt._array.exchange import from_dlpack
+from graphrt._array.ndarray import NDArray
+from graphrt._array.types import Array
 from graphrt._graph import Graph
-from graphrt._message import gather
-from graphrt._ndarray import NDArray
-from graphrt._types import Array
+from graphrt._ops import gather
 
 Arrays: TypeAlias = dict[str, Array]
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from graphrt import _ffi
+from graphrt._array.ndarray import NDArray
+from graphrt._array.types import Array
 from graphrt._graph import Graph
-from graphrt._ndarray import NDArray
-from graphrt._types import Array
 from graphrt.io._data import GraphData, HeteroGraphData, checked, named_arrays
 from graphrt.io._files import Path, as_path
 

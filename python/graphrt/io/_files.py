@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from typing import IO, TypeAlias
 
 from graphrt import _ffi
+from graphrt._array.ndarray import NDArray
 from graphrt._graph import Graph
-from graphrt._ndarray import NDArray
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from graphrt._exchange import from_dlpack
+from graphrt._array.exchange import from_dlpack
 from graphrt._graph import Graph
 from graphrt.io._data import GraphData, checked
 from graphrt.io._files import edge_range

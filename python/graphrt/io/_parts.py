@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from graphrt._arguments import as_ids
-from graphrt._dense import full
-from graphrt._exchange import from_dlpack
+from graphrt._array.arguments import as_ids
+from graphrt._array.dense import full
+from graphrt._array.exchange import from_dlpack
+from graphrt._array.ids import unique
+from graphrt._array.ndarray import NDArray
+from graphrt._array.types import Ids
 from graphrt._graph import Graph
-from graphrt._ids import unique
-from graphrt._message import gather
-from graphrt._ndarray import NDArray
-from graphrt._types import Ids
+from graphrt._ops import gather
 from graphrt.io import _safetensors, _store
 from graphrt.io._data import GraphData, checked, ids_at
 from graphrt.io._files import Path, as_path, edge_range, progress

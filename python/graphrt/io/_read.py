@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import IO
 
+from graphrt._array.ids import concat, nonzero
 from graphrt._graph import Graph
-from graphrt._ids import concat, nonzero
-from graphrt._message import gather
+from graphrt._ops import gather
 from graphrt.io import _dgl, _store
 from graphrt.io._data import GraphData, ids_at
 from graphrt.io._files import Path, as_path

@@ -12,9 +12,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any, NamedTuple
 
 from graphrt import _ffi
-from graphrt._exchange import from_dlpack
-from graphrt._ndarray import NDArray
-from graphrt._types import DType
+from graphrt._array.exchange import from_dlpack
+from graphrt._array.ndarray import NDArray
+from graphrt._array.types import DType
 from graphrt.io._files import SLAB_BYTES, progress, replace_file
 
 _map_file = _ffi.native("io.map_file")

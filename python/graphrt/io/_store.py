@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphrt._arguments import as_ids
-from graphrt._exchange import from_dlpack
+from graphrt._array.arguments import as_ids
+from graphrt._array.exchange import from_dlpack
+from graphrt._array.ndarray import NDArray
+from graphrt._array.types import Array, DType
 from graphrt._graph import Graph
-from graphrt._ndarray import NDArray
-from graphrt._types import Array, DType
 from graphrt.io import _safetensors
 from graphrt.io._data import GraphData, checked, named_arrays
 from graphrt.io._files import SLAB_BYTES, Path, as_path, edge_slabs

@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 
 from graphrt import _ffi
-from graphrt._ndarray import NDArray
+from graphrt._array.ndarray import NDArray
 from graphrt.io._data import GraphData
 from graphrt.io._files import progress
 

@@ -10,10 +10,10 @@ from typing import IO, Any
 import numpy as np
 
 from graphrt import _ffi
-from graphrt._dense import amax
-from graphrt._ids import unique
-from graphrt._message import gather
-from graphrt._ndarray import NDArray
+from graphrt._array.dense import amax
+from graphrt._array.ids import unique
+from graphrt._array.ndarray import NDArray
+from graphrt._ops import gather
 from graphrt.io import _dgl, _npz, _store
 from graphrt.io._data import GraphData
 from graphrt.io._files import edge_slabs, progress, replace_file

@@ -2,28 +2,20 @@
 
 The functions have the names and the semantics of graphrt's own. A Graph is static: close over it,
 or name it in ``static_argnums``.
+`seed` is an int, a JAX integer or a PRNG key, and may be traced.
 """
 
-from graphrt.jax._attention import dot_attention, gat_attention, gatv2_attention
-from graphrt.jax._message import (
-    edge_softmax,
-    gather,
-    scatter,
-    sddmm,
-    segment_reduce,
-    segment_softmax,
-    spmm,
-)
+import sys
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "dot_attention",
-    "edge_softmax",
-    "gat_attention",
-    "gather",
-    "gatv2_attention",
-    "scatter",
-    "sddmm",
-    "segment_reduce",
-    "segment_softmax",
-    "spmm",
-]
+from graphrt import _ops, _pickles
+
+if TYPE_CHECKING:
+    from graphrt._ops import *
+else:
+    from graphrt.jax._binding import FUNCTIONS
+
+    globals().update(FUNCTIONS)
+    __all__ = list(_ops.__all__)
+
+_pickles.redirect(__name__, ("_attention", "_message"), sys.modules[__name__])

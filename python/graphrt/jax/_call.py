@@ -16,7 +16,7 @@ import numpy as np
 import graphrt as grt
 from graphrt import _ffi
 
-#: The releases, first and last, whose FFI is as src/array/xla_abi.h declares it.
+#: The releases, first and last, whose FFI is as src/interop/xla_abi.h declares it.
 FFI_VERSIONS = (0, 6), (0, 10)
 
 _FFI_DTYPES = ("int32", "int64", "float16", "bfloat16", "float32", "float64")
@@ -41,9 +41,9 @@ def call(name: str, arguments: Sequence[Any], results: Sequence[Any]) -> list[ja
         if isinstance(value, Seed | jax.Array):
             inputs.append(value.words if isinstance(value, Seed) else value)
             return b"seed" if isinstance(value, Seed) else b"array"
-        return [pattern(item) for item in value] if isinstance(value, list) else value
+        return value
 
-    function = _bind(grt.get_func(name), pattern(list(arguments)))
+    function = _bind(grt.get_func(name), [pattern(value) for value in arguments])
     shapes = tuple(jax.ShapeDtypeStruct(like.shape, like.dtype) for like in results)
     if not any(isinstance(x, jax.core.Tracer) for x in inputs):
         return list(function(*inputs))

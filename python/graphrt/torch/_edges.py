@@ -10,7 +10,7 @@ import itertools
 import secrets
 import weakref
 from collections.abc import Callable, Hashable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -20,8 +20,10 @@ from torch.utils.dlpack import from_dlpack as to_tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
 from graphrt import _ffi
-from graphrt._graph import Graph
-from graphrt.torch._operator import Operator, is_tracing
+from graphrt._array.ndarray import NDArray
+from graphrt._graph import Graph, attach
+from graphrt._ops._operation import AnyGraph, GraphPart, Operation
+from graphrt.torch._library import define_operator, is_tracing
 
 _T = TypeVar("_T")
 
@@ -33,7 +35,7 @@ class _Owner(np.ndarray[Any, Any]):
 _owners: weakref.WeakValueDictionary[int, _Owner] = weakref.WeakValueDictionary()
 # From a random start, so that a key that was saved by another process names no graph here.
 _numbers = itertools.count(secrets.randbits(62))
-_memos: Any = WeakIdKeyDictionary()
+_caches: Any = WeakIdKeyDictionary()
 
 
 def _new_key(g: Graph) -> Tensor:
@@ -54,16 +56,16 @@ def graph_of(key: Tensor) -> Graph:
     return owner.graph
 
 
-def remembered(source: Tensor, variant: Hashable, make: Callable[[], _T]) -> _T:
+def cached_for(source: Tensor, variant: Hashable, make: Callable[[], _T]) -> _T:
     """Reuse what was made from a tensor, for as long as it lives and has the same values.
 
     They are compared, since a version counter misses writes through NumPy or ``.data``.
     """
-    snapshot, made = _memos.get(source, (None, {}))
+    snapshot, made = _caches.get(source, (None, {}))
     with torch.inference_mode(False):  # What is kept may later be saved for a backward pass.
         if snapshot is None or len(made) > 4 or not torch.equal(snapshot, source):
             made = {}
-            _memos[source] = source.clone(), made
+            _caches[source] = source.clone(), made
         if variant not in made:
             made[variant] = make()
     result: _T = made[variant]
@@ -84,22 +86,49 @@ def _ids_with_loops(index: Tensor, num_src: int, num_dst: int) -> Tensor:
 
 
 class Edges:
-    """A graph's key and sizes. Made directly, it is for tracing, and keeps nothing."""
+    """A graph's key and sizes. Every form of graph becomes one, and then answers for itself."""
 
-    def __init__(self, index: Tensor, num_src: int, num_dst: int) -> None:
-        self.key: Tensor = _make_key(index, num_src, num_dst)
-        self.num_src, self.num_dst, self.num_edges = num_src, num_dst, index.size(1)
-        self._index = index
+    num_src: int
+    num_dst: int
+    num_edges: int
+
+    def __init__(self, key: Tensor, **sizes: int) -> None:
+        self.key = key
+        for name, size in sizes.items():
+            setattr(self, name, size)
+
+    def apply(self, call: Operation, run: Callable[[Operation], Any]) -> Any:
+        """Carry out a call on these edges. `run` does so where every row is at hand."""
+        return run(call)
+
+    def with_all_sources(self, who: str, x: Tensor | None) -> tuple[Edges, Any]:
+        """Edges whose every source has a row, in the order of the whole graph; and those rows."""
+        return self, x
+
+    def reverse(self) -> Edges:
+        """Turn every edge round."""
+        if not is_tracing():
+            return GraphEdges(graph_of(self.key).reverse())
+        return Edges(
+            _reversed_key(self.key),
+            num_src=self.num_dst,
+            num_dst=self.num_src,
+            num_edges=self.num_edges,
+        )
+
+    def in_degrees(self) -> NDArray:
+        """It cannot be traced."""
+        return graph_of(self.key).in_degrees()
 
     @property
     def index(self) -> Tensor:
         """The sources and the destinations, as two rows."""
-        return self._index
+        raise NotImplementedError
 
     @property
     def looped(self) -> Edges:
         """As PyG's layers have it: without the loops, and then with one for each node."""
-        return Edges(
+        return _TracedEdges(
             _with_loops(self.index, self.num_src, self.num_dst), self.num_src, self.num_dst
         )
 
@@ -109,9 +138,33 @@ class Edges:
         return _ids_with_loops(self.index, self.num_src, self.num_dst)
 
 
+class OperatorEdges(Edges):
+    """Inside an operator. A size that the operation does not name cannot be traced."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(graph_of(self.key), name)
+
+
+class _TracedEdges(Edges):
+    """For an edge_index under a tracer. It keeps nothing."""
+
+    def __init__(self, index: Tensor, num_src: int, num_dst: int) -> None:
+        super().__init__(
+            _make_key(index, num_src, num_dst),
+            num_src=num_src,
+            num_dst=num_dst,
+            num_edges=index.size(1),
+        )
+        self._index = index
+
+    @property
+    def index(self) -> Tensor:
+        return self._index
+
+
 @_ffi.untraced
 class GraphEdges(Edges):
-    """The same for a Graph, which keeps it, as it keeps what is derived from it."""
+    """For a Graph, which keeps it, as it keeps what is derived from it."""
 
     def __init__(self, g: Graph) -> None:
         with torch.inference_mode(False):
@@ -120,105 +173,65 @@ class GraphEdges(Edges):
         # be told to expect that, it is spared a third compilation.
         self.num_dst = getattr(sym_node, "DynamicInt", int)(g.num_dst)
         self.num_src, self.num_edges = g.num_src, g.num_edges
-        self._kept: dict[str, Any] = {}
+        self._cache: dict[str, Any] = {}
 
-    def _keep(self, name: str, make: Callable[[Tensor, int, int], _T]) -> _T:
-        if name not in self._kept:
+    def _cached(self, name: str, make: Callable[[Tensor, int, int], _T]) -> _T:
+        if name not in self._cache:
             with torch.inference_mode(False):
                 index = to_tensor(graph_of(self.key).edge_index())
-                self._kept[name] = make(index, self.num_src, self.num_dst)
-        kept: _T = self._kept[name]
-        return kept
+                self._cache[name] = make(index, self.num_src, self.num_dst)
+        cached: _T = self._cache[name]
+        return cached
 
     @property
     def index(self) -> Tensor:
-        index: Tensor = self._keep("index", lambda both, *_: both)
+        index: Tensor = self._cached("index", lambda both, *_: both)
         return index
 
     @property
     def looped(self) -> Edges:
-        return self._keep("looped", lambda *given: _new_edges(_with_loops(*given), *given[1:]))
+        return self._cached("looped", lambda *given: _new_edges(_with_loops(*given), *given[1:]))
 
     @property
     def looped_ids(self) -> Tensor:
-        return self._keep("looped_ids", _ids_with_loops)
+        return self._cached("looped_ids", _ids_with_loops)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphEdges, (graph_of(self.key),)
 
 
-class RemoteEdges(Edges):
-    """One rank's edges, for graphrt.distributed. A caller has rows only for that rank's nodes.
-
-    They are the destinations of `local`, and its first sources. The rest are the boundary.
-    """
-
-    def __init__(self, local: Edges) -> None:
-        self.local, self.key, self.num_edges = local, local.key, local.num_edges
-        self.num_src = self.num_dst = int(local.num_dst)
-
-    @property
-    def index(self) -> Tensor:
-        return self.local.index
-
-    @property
-    def looped_ids(self) -> Tensor:
-        return self.local.looped_ids
-
-    def with_boundary(self, who: str, *arrays: Tensor) -> list[Tensor]:
-        """Give each array a row for every source of `local`."""
-        raise NotImplementedError
-
-    def in_id_order(self, who: str, x: Tensor | None) -> tuple[Edges, Any]:
-        """The edges and all their sources' rows, so numbered that ties go as in the whole graph."""
-        raise NotImplementedError
-
-    def spmm(
-        self, x: Tensor | None, w: Tensor | None, op: Any, reduce: Any, return_arg: bool
-    ) -> Any:
-        raise NotImplementedError
-
-
-class Part:
-    """What graphrt.distributed offers in place of a Graph."""
-
-    nodes: Tensor
-    _in_torch: RemoteEdges
-
-
-#: What the functions take as a graph.
-AnyGraph: TypeAlias = Graph | Edges | Part
+attach("_torch_edges", GraphEdges)
 
 
 def _new_edges(index: Tensor, num_src: int, num_dst: int) -> Edges:
     return GraphEdges(Graph.from_edge_index(index, (num_src, num_dst)))
 
 
-def _remembered_edges(index: Tensor, num_src: int, num_dst: int) -> Edges:
-    return remembered(index, (num_src, num_dst), lambda: _new_edges(index, num_src, num_dst))
+def _cached_edges(index: Tensor, num_src: int, num_dst: int) -> Edges:
+    return cached_for(index, (num_src, num_dst), lambda: _new_edges(index, num_src, num_dst))
 
 
-class _MakeKey:
-    schema = "graph(Tensor edge_index, SymInt num_src, SymInt num_dst) -> Tensor"
-
-    @staticmethod
-    def run(index: Tensor, num_src: int, num_dst: int) -> Tensor:
-        return _new_key(graph_of(_remembered_edges(index, num_src, num_dst).key))
-
-    @staticmethod
-    def fake(*_: Any) -> Tensor:
-        return torch.empty(1, dtype=torch.int64, device="cpu")
+def _fake_key(*_: Any) -> Tensor:
+    return torch.empty(1, dtype=torch.int64, device="cpu")
 
 
-_make_key = Operator(_MakeKey)
+_make_key = define_operator(
+    "graph",
+    "(Tensor edge_index, SymInt num_src, SymInt num_dst) -> Tensor",
+    lambda *given: _new_key(graph_of(_cached_edges(*given).key)),
+    _fake_key,
+)
+_reversed_key = define_operator(
+    "reverse", "(Tensor g) -> Tensor", lambda key: _new_key(graph_of(key).reverse()), _fake_key
+)
 
 
 def edges_from(index: Tensor, num_src: int, num_dst: int) -> Edges:
     """Stand for an edge_index."""
     return (
-        Edges(index, num_src, num_dst)
+        _TracedEdges(index, num_src, num_dst)
         if is_tracing()
-        else _remembered_edges(index, num_src, num_dst)
+        else _cached_edges(index, num_src, num_dst)
     )
 
 
@@ -226,7 +239,7 @@ def edges_of(who: str, g: AnyGraph) -> Edges:
     """Stand for a Graph."""
     if isinstance(g, Edges):
         return g
-    if not isinstance(g, (Graph, Part)):
+    if not isinstance(g, (Graph, GraphPart)):
         raise TypeError(f"{who}: g must be a Graph, got {type(g).__name__}")
-    edges: Edges = g._in_torch
+    edges: Edges = g._torch_edges  # type: ignore[union-attr]
     return edges

@@ -16,8 +16,8 @@ from torch import Tensor
 from torch.utils.dlpack import from_dlpack as to_tensor
 
 import graphrt as grt
-from graphrt._arguments import as_ids, as_seed, numbers_for
-from graphrt._types import Array, Ids
+from graphrt._array.arguments import as_ids, as_seed, numbers_for
+from graphrt._array.types import Array, Ids
 
 
 class Minibatch(NamedTuple):

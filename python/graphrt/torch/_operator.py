@@ -1,118 +1,205 @@
-"""One definition of an operation, for eager autograd and for everything that traces PyTorch."""
+"""From a description to an autograd.Function for eager calls, and an operator for traced ones."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
-#: One for each of some arguments, or None.
-Gradients: TypeAlias = Sequence[Tensor | None]
+from graphrt._ops._operation import (
+    ARRAY_KINDS,
+    Framework,
+    Operation,
+    Result,
+    annotations_of,
+    arguments_of,
+)
+from graphrt.torch._edges import OperatorEdges, graph_of
+from graphrt.torch._library import define_operator, is_tracing
 
-# Without this private function, every call takes the slower way, through the dispatcher.
-_active_modes: Callable[[], int] = getattr(torch._C, "_len_torch_dispatch_stack", lambda: 1)
-
-
-def is_tracing() -> bool:
-    """Whether something is watching the operations, so that tensors may have no data."""
-    return torch.compiler.is_compiling() or _active_modes() > 0
+# By annotation. Anything else is a string.
+_SCHEMA_TYPES = dict.fromkeys(("Edges", *ARRAY_KINDS), "Tensor") | {
+    "Size": "SymInt",
+    "bool": "bool",
+    "int": "int",
+    "float": "float",
+}
 
 
 class Operator:
-    """Registers a class as ``torch.ops.graphrt.NAME``, and calls it the cheapest way that is right.
+    """Carries out calls whose arrays are tensors, and whose graph is `Edges`.
 
-    The class has a `schema`, and these static methods:
-
-    - ``run(*arguments)`` computes, on detached tensors;
-    - ``fake(*arguments)`` gives empty results of the right shapes;
-    - ``save(ctx, result, *arguments)`` and ``backward(ctx, grad)``, if its first result has a
-      derivative. `backward` gives the gradients of as many of the leading arguments as it likes.
+    `kernel` takes a tuple of the arguments that `order` names, and gives a list of results, with
+    None for those that it leaves out, or just the first.
     """
 
-    def __init__(self, parts: Any) -> None:
-        name, _, signature = parts.schema.partition("(")
-        qualified, names = f"graphrt::{name}", signature.partition(") ->")[0].split(", ")
-        keys = [i for i, text in enumerate(names) if text in ("Tensor key", "Tensor groups")]
-
-        def run(*args: Any) -> Any:
-            return parts.run(
-                *[a.detach() if getattr(a, "requires_grad", False) else a for a in args]
+    def __init__(
+        self,
+        operation: type[Operation],
+        kernel: Callable[[tuple[Any, ...]], Any],
+        order: Sequence[str],
+        framework: Framework,
+    ) -> None:
+        self.operation, self._kernel, self._framework = operation, kernel, framework
+        self.graphs, self.features, self.seeds, self.sizes = (
+            arguments_of(operation, kind) for kind in ("Edges", "Features", "Seed", "Size")
+        )
+        self.ids = arguments_of(operation, "Ids", "Offsets")
+        self._names = tuple(annotations_of(operation))
+        self._graph_sizes = operation.graph_sizes if self.graphs else ()
+        self._constants = arguments_of(operation, "Ids", "Offsets", "Saved", "Seed")
+        self._options = [
+            name for name in self._names if name not in (*self.features, *self._constants)
+        ]
+        self._in_order = operator.attrgetter(*order, "name")  # One more, so that it gives a tuple.
+        self._graphs_at, self._features_at, self._seeds_at = (
+            [order.index(name) for name in names]
+            for names in (self.graphs, self.features, self.seeds)
+        )
+        self._traced = define_operator(operation.name, self._schema(), self._run_traced, self._fake)
+        self._eager: Callable[..., Any] = lambda call, *_: self._run(call)
+        if operation.differentiable:
+            torch.library.register_autograd(
+                self._traced, self._backward_traced, setup_context=self._save_traced
             )
+            methods = {
+                "forward": staticmethod(self._forward),
+                "backward": staticmethod(self._backward_eager),
+            }
+            function: Any = type(operation.__name__, (torch.autograd.Function,), methods)
+            self._eager = function.apply
 
-        def save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-            if isinstance(output, tuple):
-                ctx.mark_non_differentiable(*output[1:])
-            ctx.set_materialize_grads(False)
-            parts.save(ctx, output, *inputs)
+    def __call__(self, call: Operation) -> tuple[Any, ...]:
+        """Give every result. One that the call leaves out is None, or empty."""
+        if not is_tracing():
+            results: tuple[Any, ...] = self._eager(
+                call, *[getattr(call, name) for name in self.features]
+            )
+            return results
+        values = [
+            getattr(call, name).key if name in self.graphs else getattr(call, name)
+            for name in self._names
+        ]
+        sizes = [getattr(getattr(call, self.graphs[0]), size) for size in self._graph_sizes]
+        made = self._traced(*values, *sizes)
+        return tuple(made) if len(self.operation.result_names) > 1 else (made,)
 
-        def forward(ctx: Any, *args: Any) -> Any:
-            save(ctx, args, result := run(*args))
-            ctx.keys = [args[i] for i in keys]  # A hook may save only a copy, which owns no graph.
-            return result
+    def _run(self, call: Operation) -> tuple[Any, ...]:
+        values = list(self._in_order(call))
+        for i in self._graphs_at:
+            values[i] = graph_of(values[i].key)
+        for i in self._features_at:
+            if values[i] is not None and values[i].requires_grad:
+                values[i] = values[i].detach()
+        for i in self._seeds_at:
+            values[i] = 0 if values[i] is None else int(values[i])
+        made = self._kernel(tuple(values[:-1]))
+        return (made,) if isinstance(made, Tensor) else tuple(made)
 
-        def backward(ctx: Any, grad: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
-            if grad is not None and grad._is_zerotensor():  # It has no memory.
-                grad = torch.zeros(grad.shape, dtype=grad.dtype, device=grad.device)
-            grads = () if grad is None else parts.backward(ctx, grad)
-            return (*grads, *[None] * (len(names) - len(grads)))
+    def _forward(self, ctx: Any, call: Operation, *_: Tensor | None) -> tuple[Any, ...]:
+        results = self._run(call)
+        self._save(ctx, call, results, ctx.needs_input_grad[1:])
+        return results
 
-        unsafe = getattr(torch.Tag, "cudagraph_unsafe", None)
-        torch.library.define(qualified, f"({signature}", tags=() if unsafe is None else (unsafe,))
-        torch.library.impl(qualified, "default", run)
-        torch.library.register_fake(qualified, parts.fake)
-        self.dispatched = getattr(torch.ops.graphrt, name).default
-        self.direct: Callable[..., Any] = run
-        if hasattr(parts, "backward"):
-            torch.library.register_autograd(qualified, backward, setup_context=save)
-            methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-            function: Any = type(parts.__name__.strip("_"), (torch.autograd.Function,), methods)
-            self.direct = function.apply
+    def _save(
+        self, ctx: Any, call: Operation, results: Sequence[Any], needs_grad: Sequence[bool]
+    ) -> None:
+        if len(results) > 1:
+            ctx.mark_non_differentiable(*results[1:])
+        ctx.wanted = [name for name, needs in zip(self.features, needs_grad, strict=True) if needs]
+        if not ctx.wanted:
+            return
+        ctx.set_materialize_grads(False)
+        values = vars(call) | dict(zip(call.result_names, results, strict=False))
+        ctx.names = names = (*call.saved(ctx.wanted), *self._constants)
+        ctx.save_for_backward(*[values.get(name) for name in names])
+        ctx.options = {name: values[name] for name in self._options}
+        ctx.shapes = {
+            name: None if values[name] is None else values[name].shape
+            for name in self.features
+            if name not in names
+        }
 
-    def __call__(self, *args: Any) -> Any:
-        return self.dispatched(*args) if is_tracing() else self.direct(*args)
+    def _gradients(self, ctx: Any, grad: Tensor | None) -> dict[str, Tensor]:
+        if grad is None:
+            return {}
+        if grad._is_zerotensor():  # It has no memory.
+            grad = torch.zeros(grad.shape, dtype=grad.dtype, device=grad.device)
+        values = dict(zip(ctx.names, ctx.saved_tensors, strict=True))
+        results = {name: values.pop(name) for name in self.operation.result_names if name in values}
+        for name, shape in ctx.shapes.items():
+            values[name] = None if shape is None else grad.new_empty(shape[1:]).expand(shape)
+        call = self.operation(**values, **ctx.options)
+        if torch.is_grad_enabled() or not (fused := call.backward(grad, results, ctx.wanted)):
+            grads = call.gradients(self._framework, grad, results, ctx.wanted)
+        else:
+            grads = dict(zip(fused.result_names, OPERATORS[fused.name](fused), strict=True))
+        return {name: grads[name] for name in ctx.wanted}
+
+    def _backward_eager(self, ctx: Any, grad: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+        return None, *map(self._gradients(ctx, grad).get, self.features)
+
+    # An operator takes the arguments in order, with a key for the graph, and then its sizes.
+
+    def _schema(self) -> str:
+        parameters = []
+        for name, annotation in annotations_of(self.operation).items():
+            kind, optional, _ = annotation.partition(" | None")
+            parameters.append(f"{_SCHEMA_TYPES.get(kind, 'str')}{'?' if optional else ''} {name}")
+        parameters += [f"SymInt {size}" for size in self._graph_sizes]
+        results = ["Tensor"] * len(self.operation.result_names)
+        return f"({', '.join(parameters)}) -> ({', '.join(results)})"
+
+    def _call_of(self, args: Sequence[Any]) -> Operation:
+        values = dict(zip(self._names, args, strict=False))
+        sizes = dict(zip(self._graph_sizes, args[len(self._names) :], strict=True))
+        return self.operation(
+            **values | {name: OperatorEdges(values[name], **sizes) for name in self.graphs}
+        )
+
+    def _fixed_results(self, call: Operation, make: Callable[[Tensor, str], Tensor | None]) -> Any:
+        """An operator always gives as many, so an empty tensor stands for one that is left out."""
+        like = next(x for name in self.features if (x := getattr(call, name)) is not None)
+        made = (make(like, name) for name in call.result_names)
+        results = tuple(like.new_empty(0, dtype=torch.int64) if x is None else x for x in made)
+        return results if len(results) > 1 else results[0]
+
+    def _run_traced(self, *args: Any) -> Any:
+        call = self._call_of(args)
+        made = dict(zip(call.result_names, self._run(call), strict=False))
+        return self._fixed_results(call, lambda _, name: made.get(name))
+
+    def _fake(self, *args: Any) -> Any:
+        call = self._call_of(args)
+        results = call.results()
+        return self._fixed_results(
+            call, lambda like, name: _empty(like, results[name]) if name in results else None
+        )
+
+    def _save_traced(self, ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        needs_grad = [ctx.needs_input_grad[self._names.index(name)] for name in self.features]
+        self._save(
+            ctx,
+            self._call_of(inputs),
+            output if isinstance(output, tuple) else (output,),
+            needs_grad,
+        )
+
+    def _backward_traced(self, ctx: Any, grad: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+        return tuple(map(self._gradients(ctx, grad).get, (*self._names, *self._graph_sizes)))
 
 
-def present(tensors: Iterable[Tensor | None]) -> list[Tensor]:
-    """An operator cannot return None."""
-    return [tensor for tensor in tensors if tensor is not None]
+#: By the operation's name.
+OPERATORS: dict[str, Operator] = {}
 
 
-def placed(grads: Iterable[Tensor], wanted: Iterable[bool]) -> list[Tensor | None]:
-    """Undo `present`."""
-    rest = iter(grads)
-    return [next(rest) if want else None for want in wanted]
-
-
-def fake_gradients(tensors: Iterable[Tensor | None], wanted: Iterable[bool]) -> list[Tensor]:
-    return [
-        t.new_empty(t.shape)
-        for t, want in zip(tensors, wanted, strict=True)
-        if t is not None and want
-    ]
-
-
-def features(who: str, **given: Tensor | None) -> list[Any]:
-    """Check that the values are tensors. Under autocast, mixed precisions take its dtype."""
-    tensors = list(given.values())
-    dtype, mixed = None, False
-    for name, tensor in given.items():
-        if isinstance(tensor, Tensor):
-            dtype, mixed = tensor.dtype, mixed or (dtype is not None and dtype != tensor.dtype)
-        elif tensor is not None:
-            raise TypeError(f"{who}: {name} must be a torch.Tensor, got {type(tensor).__name__}")
-    if mixed and torch.is_autocast_enabled(device := present(tensors)[0].device.type):
-        low = torch.get_autocast_dtype(device)
-        eligible = torch.float32, torch.float16, torch.bfloat16
-        return [t.to(low) if t is not None and t.dtype in eligible else t for t in tensors]
-    return tensors
-
-
-def needs_arg(reduce: str, *tensors: Tensor | None) -> bool:
-    """Whether the backward pass will need to know where each result came from."""
-    return (
-        reduce in ("max", "min")
-        and torch.is_grad_enabled()
-        and any(t.requires_grad for t in present(tensors))
-    )
+def _empty(like: Tensor, result: Result) -> Tensor:
+    dtypes = {
+        "features": like.dtype,
+        "accumulator": torch.promote_types(like.dtype, torch.float32),
+        "ids": torch.int64,
+    }
+    return like.new_empty(result.shape, dtype=dtypes[result.dtype])

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
+from collections.abc import Collection
 
 import torch
 from torch import Tensor
 
-from graphrt._types import Ids
-from graphrt.torch._operator import Gradients, Operator, features
-from graphrt.torch._segments import ids_beside
+from graphrt._array.types import Array, Ids
+from graphrt._ops._operation import (
+    Arrays,
+    Features,
+    Framework,
+    Offsets,
+    Operation,
+    Result,
+    annotations_of,
+)
+from graphrt.torch._binding import TORCH, check_features, ids_beside, run
+from graphrt.torch._operator import OPERATORS, Operator
 
 
 def segment_mm(x: Tensor, weights: Tensor, offsets: Ids) -> Tensor:
@@ -18,7 +27,9 @@ def segment_mm(x: Tensor, weights: Tensor, offsets: Ids) -> Tensor:
 
     `x` is (rows, K), `weights` is (segments, K, M), and `offsets` rise from 0 to the rows.
     """
-    x, weights = features("segment_mm", x=x, weights=weights)
+    call = SegmentMm(x, weights, offsets)
+    check_features(call, ("x", "weights"))
+    x, weights = call.x, call.weights
     if x.ndim != 2 or weights.ndim != 3 or x.size(1) != weights.size(1):
         raise ValueError(
             f"segment_mm: x must be (rows, K) and weights (segments, K, M), got {tuple(x.shape)} "
@@ -26,60 +37,60 @@ def segment_mm(x: Tensor, weights: Tensor, offsets: Ids) -> Tensor:
         )
     if x.dtype != weights.dtype:
         raise TypeError(f"segment_mm: weights must be {x.dtype} like x, got {weights.dtype}")
-    ends = ids_beside(x, "segment_mm", "offsets", offsets)
+    call.offsets = ends = ids_beside(x, "segment_mm", "offsets", offsets)
     if ends.is_floating_point() or ends.dtype == torch.bool:
         raise TypeError(f"segment_mm: offsets must have an integer dtype, got {ends.dtype}")
     if ends.shape != (weights.size(0) + 1,):
         raise ValueError(
             f"segment_mm: offsets must have shape ({weights.size(0) + 1},), got {tuple(ends.shape)}"
         )
-    out: Tensor = _product(x, weights, ends, False)
+    out: Tensor = run(call)
     return out
 
 
-class _Product:
-    """With `outer`, segment i gives ``a[rows].T @ b[rows]``: the gradient of its matrix."""
+class SegmentMm(Operation):
+    """With `outer`, segment i gives ``x[rows].T @ weights[rows]``: the gradient of its matrix.
 
-    schema = "segment_mm(Tensor a, Tensor b, Tensor offsets, bool outer) -> Tensor"
+    Dense products belong to the framework, so it has no packed function.
+    """
 
-    @staticmethod
-    def run(a: Tensor, b: Tensor, offsets: Tensor, outer: bool) -> Tensor:
-        ends = offsets.tolist()
-        if ends[0] != 0 or ends[-1] != len(a) or ends != sorted(ends):
-            raise ValueError(
-                f"segment_mm: offsets must rise from 0 to {len(a)}, the rows of x, got {offsets}"
-            )
-        out = _empty(a, b, offsets, outer)
-        for i, (start, stop) in enumerate(itertools.pairwise(ends)):
-            if outer:
-                torch.mm(a[start:stop].T, b[start:stop], out=out[i])
-            elif start < stop:
-                torch.mm(a[start:stop], b[i], out=out[start:stop])
-        return out
+    name = "segment_mm"
 
-    @staticmethod
-    def fake(*args: Any) -> Tensor:
-        return _empty(*args)
+    x: Features
+    weights: Features
+    offsets: Offsets
+    outer: bool = False
 
-    @staticmethod
-    def save(ctx: Any, _: Tensor, a: Tensor, b: Tensor, offsets: Tensor, outer: bool) -> None:
-        ctx.outer = outer
-        ctx.save_for_backward(a, b, offsets)
+    def results(self) -> dict[str, Result]:
+        if self.outer:
+            return {
+                "out": Result((self.offsets.shape[0] - 1, self.x.shape[1], self.weights.shape[1]))
+            }
+        return {"out": Result((self.x.shape[0], self.weights.shape[2]))}
 
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Gradients:
-        a, b, offsets = ctx.saved_tensors
-        rows, matrices = (b, grad) if ctx.outer else (grad, b)
-        return [
-            _product(rows, matrices.mT, offsets, False) if ctx.needs_input_grad[0] else None,
-            _product(a, grad, offsets, not ctx.outer) if ctx.needs_input_grad[1] else None,
-        ]
+    def gradients(self, f: Framework, grad: Array, out: Arrays, wanted: Collection[str]) -> Arrays:
+        rows, matrices = (self.weights, grad) if self.outer else (grad, self.weights)
+        calls = {
+            "x": SegmentMm(rows, matrices.mT, self.offsets),
+            "weights": SegmentMm(self.x, grad, self.offsets, not self.outer),
+        }
+        return {name: run(calls[name]) for name in wanted}
 
 
-_product = Operator(_Product)
+def _multiply(arguments: tuple[Tensor, Tensor, Tensor, bool]) -> Tensor:
+    x, weights, offsets, outer = arguments
+    ends = offsets.tolist()
+    if ends[0] != 0 or ends[-1] != len(x) or ends != sorted(ends):
+        raise ValueError(
+            f"segment_mm: offsets must rise from 0 to {len(x)}, the rows of x, got {offsets}"
+        )
+    out = x.new_empty(SegmentMm(*arguments).results()["out"].shape)
+    for i, (start, stop) in enumerate(itertools.pairwise(ends)):
+        if outer:
+            torch.mm(x[start:stop].T, weights[start:stop], out=out[i])
+        elif start < stop:
+            torch.mm(x[start:stop], weights[i], out=out[start:stop])
+    return out
 
 
-def _empty(a: Tensor, b: Tensor, offsets: Tensor, outer: bool) -> Tensor:
-    return a.new_empty(
-        (offsets.size(0) - 1, a.size(1), b.size(1)) if outer else (a.size(0), b.size(2))
-    )
+OPERATORS[SegmentMm.name] = Operator(SegmentMm, _multiply, list(annotations_of(SegmentMm)), TORCH)

@@ -32,7 +32,7 @@ double Shrunk(double value, int32_t scales) {
 // One thread's work, which can pause between any two nodes so that the caller can report and poll.
 class alignas(64) Tracer {
  public:
-  explicit Tracer(const Rows& out)
+  explicit Tracer(const NeighborLists& out)
       : out_(out), nodes_(out.nodes), order_(out.nodes + 1), totals_(out.nodes) {}
 
   bool idle() const { return reached_ == 0; }
@@ -103,7 +103,7 @@ class alignas(64) Tracer {
     return cost;
   }
 
-  Rows out_;
+  NeighborLists out_;
   std::vector<Node> nodes_;
   Buffer<int32_t> order_;
   std::vector<__uint128_t> totals_;
@@ -140,7 +140,7 @@ void TraceAll(std::vector<Tracer>& tracers, const Ids& sources, int64_t count,
 
 NDArray Betweenness(const Graph& graph, const NDArray& sources, const Progress& progress) {
   const Checker check("betweenness");
-  const int64_t nodes = algorithms::Admit(check, graph);
+  const int64_t nodes = algorithms::CheckGraph(check, graph);
   const NDArray own = sources ? NodeIds(check, "sources", sources, graph, Target::kSrc) : sources;
   const int64_t count = own ? own.size() : nodes;
   const int64_t work = std::min<int64_t>(count, 1 << 20) * (graph.num_edges() + 1);

@@ -112,7 +112,7 @@ class Search {
   }
 
   // Which of a word's nodes are reached now.
-  uint64_t LookBackFrom(const Rows& in, int64_t word) const {
+  uint64_t LookBackFrom(const NeighborLists& in, int64_t word) const {
     const auto unseen = [&](int64_t at) {
       const int64_t count = std::clamp<int64_t>(in.nodes - at * 64, 0, 64);
       return count == 0 ? 0 : ~seen_.words[at] & ~uint64_t{0} >> (64 - count);
@@ -140,7 +140,7 @@ class Search {
   static constexpr int64_t kLeastShared = 1 << 18;
 
   const Graph& graph_;
-  Rows out_;
+  NeighborLists out_;
   int64_t* hops_;
   Bitmap seen_;
   Bitmap fresh_;  // The level that Advance made.
@@ -148,7 +148,7 @@ class Search {
   int64_t depth_ = 0;
 };
 
-NDArray Parents(const Rows& in, const int64_t* hops) {
+NDArray Parents(const NeighborLists& in, const int64_t* hops) {
   NDArray result = NDArray::Empty({in.nodes}, kInt64);
   NodeRanges(in).ForEachNode([&, parents = Data<int64_t>(result)](int64_t node) {
     const auto is_nearer = [&](int32_t from) { return hops[from] == hops[node] - 1; };
@@ -169,7 +169,8 @@ Bitmap Reach(const Graph& graph, int32_t source, int64_t* hops) {
 
 NDArray Bfs(const Graph& graph, int64_t source, NDArray* parents) {
   const Checker check("bfs");
-  const int32_t start = algorithms::CheckSource(check, source, algorithms::Admit(check, graph));
+  const int32_t start =
+      algorithms::CheckSource(check, source, algorithms::CheckGraph(check, graph));
   NDArray hops = Full({graph.num_nodes()}, int64_t{-1}, kInt64);
   algorithms::Reach(graph, start, Data<int64_t>(hops));
   if (parents) *parents = algorithms::Parents(algorithms::Incoming(graph), Data<int64_t>(hops));

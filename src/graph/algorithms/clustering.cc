@@ -10,7 +10,7 @@ namespace {
 
 // What a node's heads gain is gathered here first, so that each takes one atomic addition.
 struct Counter {
-  void Count(const Oriented& oriented, const Rows& rows, int64_t node, int64_t* links) {
+  void Count(const Oriented& oriented, const NeighborLists& rows, int64_t node, int64_t* links) {
     const std::span<const int32_t> heads = rows[node];
     const uint8_t* ways = &oriented.ways[rows.offsets[node]];
     gains.assign(heads.size(), 0);
@@ -41,9 +41,9 @@ struct Counter {
 }  // namespace algorithms
 
 NDArray Clustering(const Graph& graph) {
-  const int64_t nodes = algorithms::Admit(Checker("clustering"), graph);
+  const int64_t nodes = algorithms::CheckGraph(Checker("clustering"), graph);
   const algorithms::Oriented oriented(algorithms::Undirected(graph), true);
-  const algorithms::Rows rows = oriented.rows();
+  const algorithms::NeighborLists rows = oriented.rows();
   const algorithms::NodeRanges ranges(rows, algorithms::Oriented::kEdgeCost);
   std::vector<algorithms::Counter> counters(ranges.workers());
   std::vector<int64_t> links(nodes);

@@ -13,7 +13,7 @@
 namespace graphrt {
 
 NDArray CoreNumber(const Graph& graph) {
-  const int64_t nodes = algorithms::Admit(Checker("core_number"), graph);
+  const int64_t nodes = algorithms::CheckGraph(Checker("core_number"), graph);
   const algorithms::Undirected simple(graph);
   const NDArray degrees = simple.Degrees();
   int32_t* left = Data<int32_t>(degrees);

@@ -23,7 +23,7 @@ class Frontier {
   // for which it calls push(node), in no fixed order. `shared` is a bool_constant that says
   // whether other threads are at work. `rows` are what the visits read.
   template <class Visit>
-  void Expand(const Rows& rows, int workers, const Visit& visit) {
+  void Expand(const NeighborLists& rows, int workers, const Visit& visit) {
     const int64_t begin = std::exchange(head_, tail_);
     if (workers > 1 && head_ - begin > 1) return ExpandShared(rows, workers, begin, visit);
     int32_t* const queue = queue_.data();
@@ -32,7 +32,7 @@ class Frontier {
     const auto push = [&](int32_t node) { queue[tail++] = node; };
     for (int64_t i = begin, end = head_; i < end; ++i) {
       rows.Prefetch(queue, i, tail);
-      ticker_.Add(rows.Degree(queue[i]));
+      interrupts_.Add(rows.Degree(queue[i]));
       local(queue[i], push, std::false_type());
     }
     tail_ = tail;
@@ -40,7 +40,7 @@ class Frontier {
 
  private:
   template <class Visit>
-  void ExpandShared(const Rows& rows, int workers, int64_t begin, const Visit& visit) {
+  void ExpandShared(const NeighborLists& rows, int workers, int64_t begin, const Visit& visit) {
     const int64_t step = std::clamp<int64_t>((head_ - begin) / (8 * workers), 1, 512);
     ParallelFor((head_ - begin + step - 1) / step, workers, [&](int64_t task, int) {
       std::array<int32_t, 1024> found;
@@ -64,7 +64,7 @@ class Frontier {
   Buffer<int32_t> queue_;
   int64_t head_ = 0;
   int64_t tail_ = 0;
-  Ticker ticker_;
+  InterruptPoller interrupts_;
 };
 
 // For a level that does a Decrement for each of `edges` edges. An atomic one takes about three

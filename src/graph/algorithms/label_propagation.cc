@@ -9,11 +9,11 @@ namespace algorithms {
 namespace {
 
 // `votes` is all zeros before and after.
-int32_t Elect(const Rows& out, const Rows& in, int64_t node, const int32_t* labels,
-              int64_t* votes) {
+int32_t Elect(const NeighborLists& out, const NeighborLists& in, int64_t node,
+              const int32_t* labels, int64_t* votes) {
   int32_t best = labels[node];
   int64_t most = 0;
-  for (const Rows* side : {&out, &in}) {
+  for (const NeighborLists* side : {&out, &in}) {
     for (const int32_t other : (*side)[node]) {
       const int32_t label = labels[other];
       const int64_t count = ++votes[label];
@@ -21,7 +21,7 @@ int32_t Elect(const Rows& out, const Rows& in, int64_t node, const int32_t* labe
       most = std::max(most, count);
     }
   }
-  for (const Rows* side : {&out, &in}) {
+  for (const NeighborLists* side : {&out, &in}) {
     for (const int32_t other : (*side)[node]) votes[labels[other]] = 0;
   }
   return best;
@@ -32,10 +32,10 @@ int32_t Elect(const Rows& out, const Rows& in, int64_t node, const int32_t* labe
 
 NDArray LabelPropagation(const Graph& graph, int64_t iterations) {
   const Checker check("label_propagation");
-  const int64_t nodes = algorithms::Admit(check, graph);
+  const int64_t nodes = algorithms::CheckGraph(check, graph);
   NotNegative(check, "iterations", iterations);
-  const algorithms::Rows out = algorithms::Outgoing(graph);
-  const algorithms::Rows in = algorithms::Incoming(graph);
+  const algorithms::NeighborLists out = algorithms::Outgoing(graph);
+  const algorithms::NeighborLists in = algorithms::Incoming(graph);
   const algorithms::NodeRanges ranges(out, 4, &in);
   std::vector<std::vector<int64_t>> votes(ranges.workers());
   // After even and after odd numbers of steps.

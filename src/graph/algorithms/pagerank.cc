@@ -4,8 +4,8 @@
 #include <numeric>
 #include <vector>
 
-#include "array/edge_values.h"
-#include "array/sparse.h"
+#include "array/sparse/edge_values.h"
+#include "array/sparse/sparse.h"
 #include "graph/algorithms/support.h"
 
 namespace graphrt {
@@ -31,8 +31,8 @@ void Normalise(std::string_view name, const NDArray& values, std::vector<double>
   const std::span all(Data<double>(values), values.size());
   std::vector<double> greatest(sums.size(), DBL_MIN);
   const auto for_each = [&](const auto& body) {
-    Ticker ticker;
-    for (size_t i = 0; i < all.size(); ++i, ticker.Add(1)) body(i, group_of(i));
+    InterruptPoller interrupts;
+    for (size_t i = 0; i < all.size(); ++i, interrupts.Add(1)) body(i, group_of(i));
   };
   for_each([&](size_t i, int32_t group) {
     if (!EdgeValues::IsWeight(all[i])) EdgeValues::Refuse(kCheck, name, values, i);
@@ -42,36 +42,36 @@ void Normalise(std::string_view name, const NDArray& values, std::vector<double>
   for_each([&](size_t i, int32_t group) { all[i] = all[i] > 0 ? all[i] / sums[group] : 0; });
 }
 
-// Where jumps land: null for evenly.
-NDArray Landing(const NDArray& given, int64_t nodes) {
+// The probability of teleporting to each node; null for the uniform one.
+NDArray Personalization(const NDArray& given, int64_t nodes) {
   if (!given) return given;
-  NDArray landing =
+  NDArray personalization =
       Cast(EdgeValues::Check(kCheck, "personalization", given, kCpu, nodes, "nodes"), kFloat64);
   std::vector<double> sum(1);
-  Normalise("personalization", landing, sum, [](size_t) { return 0; });
+  Normalise("personalization", personalization, sum, [](size_t) { return 0; });
   if (nodes > 0 && sum[0] == 0)
     kCheck.Fail(ErrorKind::kValue, "personalization must not be all zero");
-  return landing;
+  return personalization;
 }
 
-class Walker {
+class PowerIteration {
  public:
-  Walker(const Graph& graph, const PageRankOptions& options)
+  PowerIteration(const Graph& graph, const PageRankOptions& options)
       : in_(Incoming(graph)),
         ranges_(in_),
         damping_(options.damping),
-        landing_(Landing(options.personalization, in_.nodes)),
+        personalization_(Personalization(options.personalization, in_.nodes)),
         per_edge_(in_.nodes),
-        sent_(2, in_.nodes),
+        contributions_(2, in_.nodes),
         sums_(ranges_.count()) {
     const Adjacency& edges = EdgesOf(graph);
     if (options.weights) {
-      chances_ = Cast(EdgeValues::Check(kCheck, "weights", options.weights, edges), kFloat64);
-      Normalise("weights", chances_, per_edge_,
+      transition_ = Cast(EdgeValues::Check(kCheck, "weights", options.weights, edges), kFloat64);
+      Normalise("weights", transition_, per_edge_,
                 [src = Data<int32_t>(edges.coo().src)](size_t e) { return src[e]; });
       for (double& share : per_edge_) share = share > 0 ? 1 : 0;
       if (const NDArray& ids = edges.GroupedBy(Target::kDst).edge_ids)
-        chances_ = array::Take(chances_, ids);
+        transition_ = array::Take(transition_, ids);
     } else {
       const NDArray degrees = graph.OutDegrees();
       std::transform(
@@ -85,20 +85,20 @@ class Walker {
 
   // Returns the change.
   double Step() {
-    const double* sent = sent_.data() + turn_ * in_.nodes;
-    const double* landing = Data<double>(landing_);
-    const double jumping = 1 - damping_ + damping_ * dangling_;
-    const double even = jumping / static_cast<double>(in_.nodes);
+    const double* contributions = contributions_.data() + turn_ * in_.nodes;
+    const double* personalization = Data<double>(personalization_);
+    const double teleport = 1 - damping_ + damping_ * dangling_;
+    const double even = teleport / static_cast<double>(in_.nodes);
     const auto step = [&](const auto& term) {
       return Update([=, in = in_, damping = damping_](int64_t node) {
         return damping * Sum(in.offsets[node], in.offsets[node + 1], term) +
-               (landing ? jumping * landing[node] : even);
+               (personalization ? teleport * personalization[node] : even);
       });
     };
     const int32_t* from = in_.cols;
-    if (const double* chances = Data<double>(chances_))
-      return step([=](int64_t at) { return sent[from[at]] * chances[at]; });
-    return step([=](int64_t at) { return sent[from[at]]; });
+    if (const double* transition = Data<double>(transition_))
+      return step([=](int64_t at) { return contributions[from[at]] * transition[at]; });
+    return step([=](int64_t at) { return contributions[from[at]]; });
   }
 
   const NDArray& scores() const { return scores_; }
@@ -124,7 +124,7 @@ class Walker {
   template <class Score>
   double Update(const Score& score_of) {
     turn_ = 1 - turn_;
-    double* sent = sent_.data() + turn_ * in_.nodes;
+    double* contributions = contributions_.data() + turn_ * in_.nodes;
     ranges_.ForEach([&, scores = Data<double>(scores_), per_edge = per_edge_.data()](
                         int64_t begin, int64_t end, int64_t range, int) {
       const Score local = score_of;
@@ -133,7 +133,7 @@ class Walker {
         const double score = local(node);
         sums.change += std::abs(score - std::exchange(scores[node], score));
         sums.dangling += per_edge[node] == 0 ? score : 0;
-        sent[node] = score * per_edge[node];
+        contributions[node] = score * per_edge[node];
       }
       sums_[range] = sums;
     });
@@ -145,13 +145,13 @@ class Walker {
     return change;
   }
 
-  Rows in_;
+  NeighborLists in_;
   NodeRanges ranges_;
   double damping_;
-  NDArray landing_;
-  NDArray chances_;               // By position: an edge's share of its source's weight.
+  NDArray personalization_;
+  NDArray transition_;            // By position: each edge's transition probability.
   std::vector<double> per_edge_;  // The share of its score that a node offers each edge.
-  Buffer<double> sent_;           // That much of the scores, for this step and the last.
+  Buffer<double> contributions_;  // That much of the scores, for this step and the last.
   std::vector<Sums> sums_;
   NDArray scores_;
   int64_t turn_ = 0;
@@ -162,16 +162,16 @@ class Walker {
 }  // namespace algorithms
 
 NDArray PageRank(const Graph& graph, const PageRankOptions& options) {
-  algorithms::Admit(algorithms::kCheck, graph);
+  algorithms::CheckGraph(algorithms::kCheck, graph);
   algorithms::CheckOptions(options);
-  algorithms::Walker walker(graph, options);
+  algorithms::PowerIteration iteration(graph, options);
   double change = 2;
   for (int64_t step = 0; step < options.iterations.value_or(options.max_iterations); ++step) {
     CheckInterrupt();
-    change = walker.Step();
-    if (change == 0 || (!options.iterations && change < options.tol)) return walker.scores();
+    change = iteration.Step();
+    if (change == 0 || (!options.iterations && change < options.tol)) return iteration.scores();
   }
-  if (options.iterations) return walker.scores();
+  if (options.iterations) return iteration.scores();
   algorithms::kCheck.Fail(ErrorKind::kValue, "did not converge in ", options.max_iterations,
                           " iterations: the scores still change by ", change, ", and tol is ",
                           options.tol);

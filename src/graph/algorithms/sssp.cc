@@ -10,8 +10,8 @@
 #include <queue>
 #include <vector>
 
-#include "array/edge_values.h"
-#include "array/random.h"
+#include "array/core/random.h"
+#include "array/sparse/edge_values.h"
 #include "graph/algorithms/support.h"
 
 namespace graphrt {
@@ -38,7 +38,7 @@ struct alignas(64) Buckets {
 // A few times the lightest edge of a node that is met along an edge: narrow enough that hubs are
 // seldom scanned twice, and wide enough on a road map that a bucket holds many nodes.
 template <class Weights>
-double PickDelta(const Rows& out, const Weights& weights) {
+double PickDelta(const NeighborLists& out, const Weights& weights) {
   constexpr int64_t kSamples = 255;
   std::vector<double> sampled;
   double degrees = 0;
@@ -93,7 +93,7 @@ class Stepper {
   template <class Take>
   void MoveFresh(std::vector<Visit>& visits, const Take& take) {
     for (const Visit& visit : visits) {
-      ticker_.Add(1);
+      interrupts_.Add(1);
       if (distances_[visit.node] == visit.distance) take(visit);
     }
     visits.clear();
@@ -131,7 +131,7 @@ class Stepper {
       });
     };
     workers > 1 ? scan(std::true_type()) : scan(std::false_type());
-    ticker_.Add(current_edges_);
+    interrupts_.Add(current_edges_);
     return (scanned_ += current_edges_) <= kMostScans * (out_.edges() + out_.nodes);
   }
 
@@ -181,12 +181,12 @@ class Stepper {
     while (!later_.empty()) {
       const Visit visit = later_.top();
       later_.pop();
-      ticker_.Add(out_.Degree(visit.node));
+      interrupts_.Add(out_.Degree(visit.node));
       Scan(visit, std::false_type(), [&](const Visit& next) { later_.push(next); });
     }
   }
 
-  Rows out_;
+  NeighborLists out_;
   Ids ids_;
   Weights weights_;
   double* distances_;
@@ -197,7 +197,7 @@ class Stepper {
   std::vector<Visit> current_;
   int64_t current_edges_ = 0;
   int64_t scanned_ = 0;
-  Ticker ticker_;
+  InterruptPoller interrupts_;
 };
 
 template <class Weights>
@@ -221,7 +221,8 @@ void Solve(const Checker& check, const Graph& graph, int32_t source, const NDArr
 
 NDArray Sssp(const Graph& graph, int64_t source, const NDArray& weights) {
   const Checker check("sssp");
-  const int32_t start = algorithms::CheckSource(check, source, algorithms::Admit(check, graph));
+  const int32_t start =
+      algorithms::CheckSource(check, source, algorithms::CheckGraph(check, graph));
   check.HasElements("weights", weights);
   const NDArray given = EdgeValues::Check(check, "weights", weights, EdgesOf(graph));
   NDArray distances = Full({graph.num_nodes()}, algorithms::kInfinity, kFloat64);

@@ -11,8 +11,8 @@ namespace algorithms {
 namespace {
 
 void LabelGiant(const Graph& graph, int64_t* labels) {
-  const Rows out = Outgoing(graph);
-  const Rows in = Incoming(graph);
+  const NeighborLists out = Outgoing(graph);
+  const NeighborLists in = Incoming(graph);
   const auto both_ways = [&](int32_t node) { return std::min(out.Degree(node), in.Degree(node)); };
   int32_t hub = 0;
   for (int32_t node = 1; node < out.nodes; ++node)
@@ -28,12 +28,13 @@ void LabelGiant(const Graph& graph, int64_t* labels) {
 // A node that has a label is finished, and is passed over.
 class Tarjan {
  public:
-  Tarjan(const Rows& out, int64_t* labels) : out_(out), labels_(labels), places_(out.nodes, -1) {}
+  Tarjan(const NeighborLists& out, int64_t* labels)
+      : out_(out), labels_(labels), places_(out.nodes, -1) {}
 
   void Run(int32_t root) {
     Enter(root);
     while (!path_.empty()) {
-      ticker_.Add(1);
+      interrupts_.Add(1);
       Frame& top = path_.back();
       if (top.next == out_.offsets[top.node + 1]) {
         Leave();
@@ -69,19 +70,19 @@ class Tarjan {
     open_.resize(done.low);
   }
 
-  Rows out_;
+  NeighborLists out_;
   int64_t* labels_;
   std::vector<int32_t> places_;  // In `open_`.
   std::vector<int32_t> open_;    // Entered, and not yet in a component.
   std::vector<Frame> path_;
-  Ticker ticker_;
+  InterruptPoller interrupts_;
 };
 
 }  // namespace
 }  // namespace algorithms
 
 NDArray StrongComponents(const Graph& graph) {
-  const int64_t nodes = algorithms::Admit(Checker("connected_components"), graph);
+  const int64_t nodes = algorithms::CheckGraph(Checker("connected_components"), graph);
   NDArray result = Full({nodes}, int64_t{-1}, kInt64);
   int64_t* labels = Data<int64_t>(result);
   if (nodes > 0) algorithms::LabelGiant(graph, labels);

@@ -10,17 +10,17 @@
 #include <cstdint>
 #include <span>
 
-#include "array/cpu/buffer.h"
-#include "array/id_view.h"
-#include "array/packed_types.h"
+#include "array/core/cpu/buffer.h"
+#include "array/core/id_view.h"
+#include "array/core/packed_types.h"
 #include "graph/graph_object.h"
 
 namespace graphrt::algorithms {
 
 using cpu::Buffer;
 
-// The number of nodes.
-inline int64_t Admit(const Checker& check, const Graph& graph) {
+// Throws unless the graph is on the CPU and has one set of nodes. Returns their number.
+inline int64_t CheckGraph(const Checker& check, const Graph& graph) {
   NeedsCpu(check, graph);
   return SquareSize(check, graph);
 }
@@ -42,12 +42,12 @@ void Store(T& shared, T value) {
 }
 
 // Each node's neighbours on one side, rising, with repeats.
-struct Rows {
-  explicit Rows(const Csr& csr)
+struct NeighborLists {
+  explicit NeighborLists(const Csr& csr)
       : offsets(Data<int64_t>(csr.offsets)),
         cols(Data<int32_t>(csr.indices)),
         nodes(csr.num_rows()) {}
-  Rows(const int64_t* starts, const int32_t* ids, int64_t count)
+  NeighborLists(const int64_t* starts, const int32_t* ids, int64_t count)
       : offsets(starts), cols(ids), nodes(count) {}
 
   std::span<const int32_t> operator[](int64_t node) const {
@@ -71,15 +71,20 @@ struct Rows {
   int64_t nodes;
 };
 
-inline Rows Outgoing(const Graph& graph) { return Rows(EdgesOf(graph).GroupedBy(Target::kSrc)); }
-inline Rows Incoming(const Graph& graph) { return Rows(EdgesOf(graph).GroupedBy(Target::kDst)); }
+inline NeighborLists Outgoing(const Graph& graph) {
+  return NeighborLists(EdgesOf(graph).GroupedBy(Target::kSrc));
+}
+inline NeighborLists Incoming(const Graph& graph) {
+  return NeighborLists(EdgesOf(graph).GroupedBy(Target::kDst));
+}
 
 // The nodes in ranges of about equal work. The cut depends on the graph alone, so sums that are
 // taken by range, and then in order, have the same bits at any thread count.
 class NodeRanges {
  public:
   // `cost` is that of an edge, and `other` has more edges to count.
-  explicit NodeRanges(const Rows& rows, int64_t cost = 1, const Rows* other = nullptr) {
+  explicit NodeRanges(const NeighborLists& rows, int64_t cost = 1,
+                      const NeighborLists* other = nullptr) {
     const auto before = [&](int64_t node) {
       return node + rows.offsets[node] + (other ? other->offsets[node] : 0);
     };
@@ -116,7 +121,7 @@ class NodeRanges {
 };
 
 // Checks for Ctrl-C once in a while, in a loop on one thread.
-class Ticker {
+class InterruptPoller {
  public:
   void Add(int64_t work) {
     left_ -= work + 1;

@@ -9,7 +9,7 @@ namespace algorithms {
 namespace {
 
 // Each node that is left has a predecessor that is, so walking back must come round.
-std::string DescribeCycle(const Rows& in, int64_t* waiting) {
+std::string DescribeCycle(const NeighborLists& in, int64_t* waiting) {
   constexpr size_t kMostShown = 8;
   const auto back = [&](int32_t node) {
     return *std::ranges::find_if(in[node], [&](int32_t from) { return waiting[from] != 0; });
@@ -31,8 +31,8 @@ std::string DescribeCycle(const Rows& in, int64_t* waiting) {
 
 NDArray TopologicalSort(const Graph& graph) {
   const Checker check("topological_sort");
-  const int64_t nodes = algorithms::Admit(check, graph);
-  const algorithms::Rows out = algorithms::Outgoing(graph);
+  const int64_t nodes = algorithms::CheckGraph(check, graph);
+  const algorithms::NeighborLists out = algorithms::Outgoing(graph);
   const NDArray degrees = graph.InDegrees();
   const NDArray levels = EmptyLike(degrees);
   int64_t* waiting = Data<int64_t>(degrees);

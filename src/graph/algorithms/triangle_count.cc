@@ -6,9 +6,9 @@
 namespace graphrt {
 
 int64_t TriangleCount(const Graph& graph) {
-  const int64_t nodes = algorithms::Admit(Checker("triangle_count"), graph);
+  const int64_t nodes = algorithms::CheckGraph(Checker("triangle_count"), graph);
   const algorithms::Oriented oriented(algorithms::Undirected(graph), false);
-  const algorithms::Rows rows = oriented.rows();
+  const algorithms::NeighborLists rows = oriented.rows();
   const algorithms::NodeRanges ranges(rows, algorithms::Oriented::kEdgeCost);
   std::vector<std::vector<uint8_t>> marks(ranges.workers());
   std::atomic<int64_t> total = 0;

@@ -1,12 +1,12 @@
 #include "graph/algorithms/undirected.h"
 
-#include "array/sparse.h"
+#include "array/sparse/sparse.h"
 
 namespace graphrt::algorithms {
 namespace {
 
 // Whether every edge has its reverse, and none is a loop or a repeat.
-bool IsPlain(const Rows& out, const Rows& in, const NodeRanges& ranges) {
+bool IsPlain(const NeighborLists& out, const NeighborLists& in, const NodeRanges& ranges) {
   std::atomic<bool> plain = true;
   ranges.ForEachNode([&](int64_t node) {
     if (!plain.load(std::memory_order_relaxed)) return;

@@ -37,12 +37,12 @@ class Undirected {
   // As int32.
   NDArray Degrees() const;
 
-  const Rows& out() const { return out_; }
+  const NeighborLists& out() const { return out_; }
   const NodeRanges& ranges() const { return ranges_; }
 
  private:
-  Rows out_;
-  Rows in_;
+  NeighborLists out_;
+  NeighborLists in_;
   NodeRanges ranges_;
   bool plain_;
 };
@@ -56,7 +56,7 @@ struct Oriented {
   // For NodeRanges: an edge leads to a scan of a row.
   static constexpr int64_t kEdgeCost = 16;
 
-  Rows rows() const { return {Data<int64_t>(offsets), heads.data(), degrees.size()}; }
+  NeighborLists rows() const { return {Data<int64_t>(offsets), heads.data(), degrees.size()}; }
 
   NDArray degrees;  // Int32, by old id.
   NDArray ranks;    // Int32: each node's new id.

@@ -7,7 +7,7 @@
 #include <array>
 #include <numeric>
 
-#include "array/random.h"
+#include "array/core/random.h"
 #include "graph/algorithms/bfs.h"
 #include "graph/algorithms/support.h"
 
@@ -47,7 +47,7 @@ void JoinMembers(const Forest& forest, const Bitmap& members) {
 }
 
 void JoinBySearch(const Forest& forest, const Graph& graph) {
-  const Rows out = Outgoing(graph);
+  const NeighborLists out = Outgoing(graph);
   // The end of some edge is likely to be a hub.
   Bitmap reached = Reach(graph, out.cols[out.edges() / 2], nullptr);
   JoinMembers(forest, reached);
@@ -112,7 +112,7 @@ void JoinBySample(const Forest& forest, const Coo& coo, int64_t nodes) {
 }  // namespace algorithms
 
 NDArray WeakComponents(const Graph& graph) {
-  const int64_t nodes = algorithms::Admit(Checker("connected_components"), graph);
+  const int64_t nodes = algorithms::CheckGraph(Checker("connected_components"), graph);
   const NDArray parents = Arange(0, nodes, 1, kInt32);
   const algorithms::Forest forest{Data<int32_t>(parents)};
   const Adjacency& edges = EdgesOf(graph);

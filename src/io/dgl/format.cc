@@ -4,7 +4,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "io/records.h"
+#include "io/text/records.h"
 
 namespace graphrt::io::dgl {
 

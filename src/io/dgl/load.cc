@@ -5,7 +5,8 @@
 
 #include <array>
 
-#include "array/checks.h"
+#include "array/core/checks.h"
+#include "array/dense/id_checks.h"
 #include "io/dgl/file_stream.h"
 #include "io/dgl/format.h"
 
@@ -184,10 +185,10 @@ class Reader {
 
   static NDArray Inverse(const NDArray& order, int64_t count) {
     constexpr Checker kCheck("edge ids");
-    const NDArray ids = kCheck.Ids64("they", order);
+    const NDArray ids = CheckIds64(kCheck, "they", order);
     if (ids.size() != count)
       kCheck.Fail(ErrorKind::kValue, "there are ", ids.size(), " for ", count, " edges");
-    kCheck.InRange("they", ids, count, "the edges");
+    CheckInRange(kCheck, "they", ids, count, "the edges");
     NDArray inverse = Full({count}, int64_t{-1}, kInt64);
     for (int64_t i = 0; i < count; ++i) {
       const int64_t id = Data<int64_t>(ids)[i];

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "array/checks.h"
+#include "array/core/checks.h"
 #include "io/dgl/file_stream.h"
 #include "io/dgl/format.h"
 

@@ -10,7 +10,7 @@
 #include <functional>
 #include <span>
 
-#include "runtime/merged_axes.h"
+#include "runtime/ndarray/merged_axes.h"
 
 namespace graphrt::cpu {
 

@@ -51,7 +51,7 @@ class CudaBackend final : public Backend {
     for (int device = 0; device < count_; ++device) pools_.emplace_back(device);
   }
 
-  void Admit(int device) const override {
+  void CheckDevice(int device) const override {
     if (Forked()) {
       Fail(ErrorKind::kRuntime, "cuda:", device,
            " is not available: this process was forked from one that had used CUDA; start it with "

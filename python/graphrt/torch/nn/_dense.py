@@ -15,7 +15,7 @@ from torch.nn import functional
 from torch.utils.dlpack import from_dlpack as to_tensor
 
 import graphrt as grt
-from graphrt.torch._operator import is_tracing
+from graphrt.torch._library import is_tracing
 
 _LEAST_ELEMENTS = 1 << 21  # Below about this, malloc reuses its memory too.
 

@@ -6,11 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from graphrt.torch._attention import gat_attention, gatv2_attention
 from graphrt.torch._edges import Edges
-from graphrt.torch._message import sddmm
-from graphrt.torch._segments import scatter
-from graphrt.torch._softmax import edge_softmax
+from graphrt.torch._functions import edge_softmax, gat_attention, gatv2_attention, scatter, sddmm
 from graphrt.torch.nn._dense import affine, glorot, is_plain, linear, shift
 from graphrt.torch.nn._heads import AttentionLayer
 from graphrt.torch.nn._layer import (

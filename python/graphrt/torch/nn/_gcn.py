@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graphrt._sampling import Block
+from graphrt._graph.sampling import Block
 from graphrt.torch._edges import Edges
-from graphrt.torch._message import sddmm, spmm
-from graphrt.torch._operator import is_tracing
+from graphrt.torch._functions import sddmm, spmm
+from graphrt.torch._library import is_tracing
 from graphrt.torch.nn._dense import affine, is_plain, linear
 from graphrt.torch.nn._layer import Adjacency, Layer, parameter
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graphrt.torch._message import spmm
+from graphrt.torch._functions import spmm
 from graphrt.torch.nn._layer import Adjacency, Features, Layer, Size
 
 

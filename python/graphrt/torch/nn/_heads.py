@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from graphrt.torch._edges import Edges
-from graphrt.torch._message import spmm
+from graphrt.torch._functions import spmm
 from graphrt.torch.nn._layer import Channels, Layer
 
 

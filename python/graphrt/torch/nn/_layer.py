@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor, nn
 
+from graphrt._array.types import Reducer
 from graphrt._graph import Graph
-from graphrt._message import Reducer
-from graphrt._sampling import Block
-from graphrt.torch._edges import Edges, Part, edges_from, edges_of
+from graphrt._graph.sampling import Block
+from graphrt._ops._operation import GraphPart
+from graphrt.torch._edges import Edges, edges_from, edges_of
 from graphrt.torch.nn._dense import glorot, leading
 
-Adjacency: TypeAlias = Tensor | Graph | Block | Part
+Adjacency: TypeAlias = Tensor | Graph | Block | GraphPart
 Features: TypeAlias = Tensor | tuple[Tensor, Tensor | None]
 Channels: TypeAlias = int | tuple[int, int]
 Size: TypeAlias = tuple[int | None, int | None] | None
@@ -101,7 +102,7 @@ class Layer(nn.Module):
         return edges, x_src, x_dst
 
     def _edges(self, edge_index: Adjacency, num_src: int, num_dst: int, size: Size) -> Edges:
-        if isinstance(edge_index, (Graph, Block, Part)):
+        if isinstance(edge_index, (Graph, Block, GraphPart)):
             return edges_of(
                 self._who, edge_index.graph if isinstance(edge_index, Block) else edge_index
             )

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from torch import Tensor
 
-from graphrt._combine import Batch
-from graphrt._message import Reducer
-from graphrt.torch._segments import scatter, segment_reduce
+from graphrt._array.types import Reducer
+from graphrt._graph.combine import Batch
+from graphrt.torch._functions import scatter, segment_reduce
 
 
 def global_add_pool(x: Tensor, batch: Tensor | Batch | None, size: int | None = None) -> Tensor:

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from graphrt import _ids
-from graphrt.torch._edges import Edges, Part, RemoteEdges, edges_from, remembered
-from graphrt.torch._message import spmm
-from graphrt.torch._operator import is_tracing
+from graphrt._array.ids import unique
+from graphrt._ops._operation import GraphPart
+from graphrt.torch._edges import Edges, cached_for, edges_from
+from graphrt.torch._functions import gather, spmm
+from graphrt.torch._library import is_tracing
 from graphrt.torch._segment_mm import segment_mm
-from graphrt.torch._segments import gather
 from graphrt.torch.nn._layer import Adjacency, Channels, Layer, both_ends, parameter
 
 
@@ -26,7 +26,7 @@ def _stages(edges: Edges, edge_type: Tensor, relations: int) -> _Stages:
     # Looking the types up is a range check that tracing keeps.
     firsts = torch.arange(relations + 1, device=edge_type.device) * edges.num_dst
     codes = gather(firsts[:-1], edge_type) + edges.index[1]
-    slots, slot_of = (torch.unique if is_tracing() else _ids.unique)(codes, return_inverse=True)
+    slots, slot_of = (torch.unique if is_tracing() else unique)(codes, return_inverse=True)
     count = slots.size(0)
     onward = torch.stack([torch.arange(count, device=slots.device), slots % edges.num_dst])
     return _Stages(
@@ -94,15 +94,14 @@ class RGCNConv(Layer):
     ) -> Tensor:
         """`x` may hold ids, which stand for one-hot features; None numbers the nodes."""
         given: Any = x[0] if isinstance(x, tuple) else x
-        if given is None and isinstance(edge_index, Part):
+        if given is None and isinstance(edge_index, GraphPart):
             given = edge_index.nodes
         elif given is None:
             given = torch.arange(both_ends(self.in_channels)[0], device=self.weight.device)
         edges, x_src, x_dst = self._inputs(
             (given, x[1]) if isinstance(x, tuple) else given, edge_index
         )
-        if isinstance(edges, RemoteEdges):
-            edges, x_src = edges.in_id_order(self._who, x_src)
+        edges, x_src = edges.with_all_sources(self._who, x_src)
         stages, matrices = self._stages(edges, edge_type), self._matrices()
         if x_src.is_floating_point():
             slots = segment_mm(
@@ -112,7 +111,7 @@ class RGCNConv(Layer):
             row_of = gather(
                 gather(torch.arange(matrices.size(1), device=x_src.device), x_src), edges.index[0]
             )
-            rows = gather(matrices.flatten(0, 1), row_of.add(edge_type, alpha=matrices.size(1)))  # type: ignore[arg-type]
+            rows = gather(matrices.flatten(0, 1), row_of.add(edge_type, alpha=matrices.size(1)))
             slots = spmm(stages.to_slots, w=rows, reduce=self._reduce)
         out: Tensor = spmm(stages.to_nodes, slots)
         if self.root is not None and x_dst is not None:
@@ -126,7 +125,7 @@ class RGCNConv(Layer):
         if is_tracing():
             return _stages(edges, types, relations)
         try:
-            return remembered(types, (edges, relations), lambda: _stages(edges, types, relations))
+            return cached_for(types, (edges, relations), lambda: _stages(edges, types, relations))
         except (IndexError, TypeError, ValueError) as error:
             raise type(error)(
                 f"RGCNConv: edge_type must hold an id in [0, {relations}) for each edge"

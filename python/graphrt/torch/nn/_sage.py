@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 from torch.nn import functional
 
-from graphrt.torch._message import spmm
+from graphrt.torch._functions import spmm
 from graphrt.torch.nn._dense import affine, is_plain, linear
 from graphrt.torch.nn._layer import Adjacency, Channels, Features, Layer, Size, both_ends
 

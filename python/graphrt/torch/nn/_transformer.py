@@ -6,9 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from graphrt.torch._attention import dot_attention
-from graphrt.torch._message import sddmm, spmm, spread
-from graphrt.torch._softmax import edge_softmax
+from graphrt.torch._functions import dot_attention, edge_softmax, sddmm, spmm
 from graphrt.torch.nn._dense import linear
 from graphrt.torch.nn._heads import AttentionLayer
 from graphrt.torch.nn._layer import Adjacency, Channels, Features, both_ends
@@ -64,7 +62,7 @@ class TransformerConv(AttentionLayer):
                 edges, (sddmm(edges, k, q) + sddmm(edges, own, q, lhs_on="edge")) * scale
             )
             kept = functional.dropout(alpha, self._dropout()).unsqueeze(-1)
-            out = spmm(edges, w=(spread(edges, v, "src") + own) * kept, reduce=self._reduce)
+            out = spmm(edges, w=(sddmm(edges, v, op="copy") + own) * kept, reduce=self._reduce)
         elif return_attention_weights or self._reduce != "sum":
             alpha = edge_softmax(edges, sddmm(edges, k, q) * scale)
             out = self._weigh(edges, v, alpha)[0]

@@ -1,0 +1,1 @@
+"""The graphs, features and models that are measured."""

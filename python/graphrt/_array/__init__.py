@@ -1,0 +1,1 @@
+"""NDArray, its exchange with other libraries, and the dense and id operations."""

@@ -1,0 +1,226 @@
+"""How an operation is described, and what a framework must offer to carry one out."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Protocol,
+    Self,
+    TypeAlias,
+    TypeVar,
+    cast,
+    dataclass_transform,
+)
+
+from graphrt import _ffi
+from graphrt._array.ndarray import NDArray
+from graphrt._array.types import Array
+from graphrt._ffi.registry import get_func
+from graphrt._graph import Graph
+
+Target: TypeAlias = Literal["src", "dst", "edge"]
+
+# The bindings go by these names in an operation's annotations, and by `Edges` and `Ids`. Any other
+# argument is an option: a bool, an int, a float or a string.
+Features: TypeAlias = Array  #: An array that has a gradient.
+Offsets: TypeAlias = Array  #: Ids that rise from 0.
+Saved: TypeAlias = Array  #: A further result of a forward pass, handed to its backward pass.
+Size: TypeAlias = Any  #: A number of rows.
+Seed: TypeAlias = Any  #: 64 random bits.
+
+ARRAY_KINDS = ("Features", "Ids", "Offsets", "Saved", "Seed")
+
+#: Arrays by name: an operation's results, or the gradients of its arguments.
+Arrays: TypeAlias = dict[str, Array]
+
+
+class Edges(Protocol):
+    """What a description may ask of a graph, in whatever form it was given."""
+
+    @property
+    def num_src(self) -> int: ...
+    @property
+    def num_dst(self) -> int: ...
+    @property
+    def num_edges(self) -> int: ...
+    def reverse(self) -> Edges: ...
+    def in_degrees(self) -> NDArray: ...
+
+
+class GraphPart:
+    """Stands for a Graph in graphrt.torch: one rank's part of it."""
+
+    nodes: Array
+    _torch_edges: Any
+
+
+AnyGraph: TypeAlias = Graph | Edges | GraphPart
+
+
+class Result(NamedTuple):
+    """A result's shape. Its dtype is the features', the one that they accumulate in, or of ids."""
+
+    shape: tuple[int, ...]
+    dtype: Literal["features", "accumulator", "ids"] = "features"
+
+
+class Framework(Protocol):
+    """What gradients are written with, apart from the arrays' own operators and methods."""
+
+    #: torch or jax.numpy, for the functions that both have.
+    xp: Any
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        """Any of graphrt's differentiable functions."""
+
+    def apply(self, call: Operation) -> Any:
+        """Carry out an operation, as its public function would."""
+
+    def array(self, x: NDArray) -> Array: ...
+
+    def cast(self, x: Array, dtype: Any) -> Array: ...
+
+    def stop_gradient(self, x: Array) -> Array: ...
+
+    def put_along_rows(self, values: Array, arg: Array, rows: int) -> Array:
+        """Zeros, with ``out[arg[i, j], j] = values[i, j]`` wherever `arg` is not -1."""
+
+    def vjp(self, function: Callable[[Arrays], Array], inputs: Arrays, grad: Array) -> Arrays:
+        """The gradients of a function's inputs, given that of its result."""
+
+
+@dataclass_transform()
+class Operation:
+    """A subclass describes an operation, and an instance is one call of it.
+
+    The annotated attributes are the arguments, and make the signature of its function in each
+    framework. Its docstring becomes that function's.
+    """
+
+    #: The function's name, for messages and for export.
+    name: ClassVar[str]
+    #: The packed function that computes it, whose arguments are taken from here by name.
+    kernel: ClassVar[str]
+    #: What that returns, in order. Only the first has a derivative.
+    result_names: ClassVar[tuple[str, ...]] = ("out",)
+    #: The sizes of `g` that it reads. Fewer spare torch.compile a compilation when others change.
+    graph_sizes: ClassVar[tuple[str, ...]] = ("num_src", "num_dst", "num_edges")
+    #: False for a backward kernel that has no derivative of its own.
+    differentiable: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        _described.append(cls)
+
+    def replace(self, **changes: Any) -> Self:
+        """The same call, with some other arguments."""
+        return type(self)(**vars(self) | changes)
+
+    def rows(self) -> Mapping[str, Target | int | None]:
+        """What each array has a row for, or how many rows; None for any number."""
+        return {}
+
+    def grouped_by(self) -> Target:
+        """The end of the edges at which it reduces or normalises."""
+        return "dst"
+
+    def results(self) -> dict[str, Result]:
+        """Those that this call gives."""
+        raise NotImplementedError
+
+    def num_returned(self) -> int:
+        """How many of them the caller gets."""
+        return 1
+
+    def is_random(self) -> bool:
+        """Whether the result depends on the Seed."""
+        return False
+
+    def checked_seed(self) -> int:
+        """A Seed that is not an array, as an int64. ValueError if there must be one and is none."""
+        raise NotImplementedError
+
+    def options_for_gradient(self) -> dict[str, Any]:
+        """Arguments to change where a gradient will follow, so that it has the results it needs."""
+        return {}
+
+    def saved(self, wanted: Collection[str]) -> tuple[str, ...]:
+        """The features and results that the `wanted` gradients read. The rest keep only a shape."""
+        return arguments_of(type(self), "Features")
+
+    def gradients(self, f: Framework, grad: Array, out: Arrays, wanted: Collection[str]) -> Arrays:
+        """Those of the `wanted` arguments at least, from other operations. `out` is as saved."""
+        raise NotImplementedError
+
+    def backward(self, grad: Array, out: Arrays, wanted: Collection[str]) -> Operation | None:
+        """One kernel that gives the same as its results, for when no higher derivative follows."""
+        return None
+
+
+_described: list[type[Operation]] = []
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def _cached(function: _F) -> _F:
+    """Mypy does not see that these classes are hashable, and so refuses functools.cache's type."""
+    return cast(_F, functools.cache(function))
+
+
+@_cached
+def as_dataclass(operation: type[Operation]) -> type[Operation]:
+    """Only a framework needs the constructor, so `import graphrt` does not wait for it."""
+    dataclasses.dataclass(operation, repr=False, eq=False)
+    operation.__init__.__qualname__ = getattr(operation, "name", "")  # For messages.
+    return operation
+
+
+def operations() -> list[type[Operation]]:
+    """All that a packed function computes."""
+    return [cls for cls in map(as_dataclass, _described) if "kernel" in vars(cls)]
+
+
+@_cached
+def annotations_of(operation: type[Operation]) -> dict[str, str]:
+    """Of each argument, in order."""
+    fields = dataclasses.fields(as_dataclass(operation))  # type: ignore[arg-type]
+    return {field.name: str(field.type) for field in fields}
+
+
+@_cached
+def arguments_of(operation: type[Operation], *kinds: str) -> tuple[str, ...]:
+    """The names of those of some kinds, whether or not they may be None."""
+    annotations = annotations_of(operation).items()
+    return tuple(name for name, kind in annotations if kind.removesuffix(" | None") in kinds)
+
+
+@_cached
+def kernel_arguments(operation: type[Operation]) -> list[str]:
+    """The names, in the order of the packed function."""
+    return _ffi.argument_names(get_func(operation.kernel))
+
+
+def public_functions(
+    names: Collection[str], module: str, apply: Callable[[Operation], Any]
+) -> dict[str, Callable[..., Any]]:
+    """Make a framework's function for each of some operations."""
+
+    def function_of(operation: type[Operation]) -> Callable[..., Any]:
+        def function(*args: Any, **kwargs: Any) -> Any:
+            return apply(operation(*args, **kwargs))
+
+        # A code object of its own, since torch.compile counts compilations for each.
+        function.__code__ = function.__code__.replace(co_name=operation.name)
+        function.__name__ = function.__qualname__ = operation.name
+        function.__module__, function.__doc__ = module, operation.__doc__
+        vars(function)["__signature__"] = inspect.signature(operation).replace(
+            return_annotation="Array"
+        )
+        return function
+
+    return {cls.name: function_of(cls) for cls in operations() if cls.name in names}

@@ -1,0 +1,224 @@
+// Drawing a node's edges. The same code runs on every device, so all give the same sample.
+//
+// Each node gets some slots of the result, and a draw writes positions in the Csr to them.
+#ifndef GRAPHRT_SRC_ARRAY_SAMPLING_NEIGHBOR_KERNELS_H_
+#define GRAPHRT_SRC_ARRAY_SAMPLING_NEIGHBOR_KERNELS_H_
+
+#include <cfloat>
+#include <cstdint>
+
+#include "array/core/random.h"
+#include "array/sparse/edge_values.h"
+#include "array/sparse/kernels.h"
+
+namespace graphrt {
+
+// The edges of one row that are not excluded.
+struct Candidates {
+  // The position of the one with this rank.
+  GRT_INLINE int64_t operator[](int64_t rank) const {
+    const int64_t at = first + rank;
+    if (num_skipped == 0) return at;
+    return at + FirstThat(0, num_skipped, [&](int64_t i) { return skipped[i] - i > at; });
+  }
+
+  int64_t first;
+  int64_t count;
+  const int64_t* skipped;
+  int64_t num_skipped;
+};
+
+struct Hop {
+  GRT_INLINE Candidates Of(int64_t i) const {
+    const int64_t begin = csr.offsets[nodes[i]];
+    const int64_t end = csr.offsets[nodes[i] + 1];
+    if (num_excluded == 0) return {begin, end - begin, nullptr, 0};
+    const int64_t low = FirstThat(0, num_excluded, [&](int64_t k) { return excluded[k] >= begin; });
+    const int64_t most = low + end - begin < num_excluded ? low + end - begin : num_excluded;
+    const int64_t high = FirstThat(low, most, [&](int64_t k) { return excluded[k] >= end; });
+    return {begin, end - begin - (high - low), excluded + low, high - low};
+  }
+
+  CsrView csr;
+  const int32_t* nodes;
+  const int64_t* excluded;
+  int64_t num_excluded;
+  int64_t fanout;  // INT64_MAX takes every edge, and then `replace` is false.
+  bool replace;
+  Random random;
+};
+
+namespace kernel {
+
+// Replaces each edge id by its position.
+struct LocateEdges {
+  static constexpr const char* kName = "sample";
+  GRT_INLINE void operator()(int64_t i) const {
+    const int64_t edge = edges[i];
+    const int32_t col = cols[edge];
+    edges[i] = FirstThat(csr.offsets[rows[edge]], csr.offsets[rows[edge] + 1], [&](int64_t at) {
+      return csr.cols[at] > col || (csr.cols[at] == col && csr.ids[at] >= edge);
+    });
+  }
+
+  int64_t* edges;
+  CsrView csr;
+  const int32_t* rows;
+  const int32_t* cols;
+};
+
+struct CountSlots {
+  static constexpr const char* kName = "sample";
+  GRT_INLINE void operator()(int64_t i) const {
+    const int64_t count = hop.Of(i).count;
+    slots[i] = count > hop.fanout || (hop.replace && count > 0) ? hop.fanout : count;
+  }
+  void Prefetch(int64_t i) const { FetchEarly(hop.csr.offsets + hop.nodes[i]); }
+
+  int64_t* slots;
+  Hop hop;
+};
+
+// Without replacement, by Floyd's method (Bentley and Floyd, 1987).
+struct DrawUniform {
+  static constexpr const char* kName = "sample";
+
+  // Up to this many draws, comparing each with all before it is quicker than a hash table.
+  static constexpr int64_t kMostCompared = 48;
+
+  GRT_INLINE void operator()(int64_t i) const {
+    const Candidates from = hop.Of(i);
+    const int64_t count = offsets[i + 1] - offsets[i];
+    int64_t* out = positions + offsets[i];
+    const Random random = hop.random.For(hop.nodes[i]);
+    if (hop.replace) {
+      for (int64_t k = 0; k < count; ++k) out[k] = from[random.Below(k, from.count)];
+    } else if (count == from.count) {
+      for (int64_t k = 0; k < count; ++k) out[k] = from[k];
+    } else if (count <= kMostCompared) {
+      Floyd(from, count, random, out, [=](int64_t k, int64_t drawn) {
+        bool taken = false;
+        for (int64_t j = 0; j < k; ++j) taken |= out[j] == drawn;
+        return taken;
+      });
+    } else {
+      int64_t* table = tables + 2 * offsets[i];
+      for (int64_t k = 0; k < 2 * count; ++k) table[k] = -1;
+      Floyd(from, count, random, out, [=](int64_t k, int64_t drawn) {
+        if (k > 0) Insert(table, 2 * count, out[k - 1]);
+        return !Insert(table, 2 * count, drawn);
+      });
+    }
+    int32_t* own = rows + offsets[i];
+    for (int64_t k = 0; k < count; ++k) own[k] = static_cast<int32_t>(i);
+  }
+  void Prefetch(int64_t i) const { FetchEarly(hop.csr.offsets + hop.nodes[i]); }
+
+  // is_taken(k, position) tells whether one of the first k results is that.
+  template <class IsTaken>
+  GRT_INLINE static void Floyd(const Candidates& from, int64_t count, Random random, int64_t* out,
+                               const IsTaken& is_taken) {
+    for (int64_t k = 0, last = from.count - count; k < count; ++k, ++last) {
+      const int64_t drawn = from[random.Below(k, last + 1)];
+      const int64_t spare = from[last];
+      out[k] = drawn + ((spare - drawn) & -int64_t{is_taken(k, drawn)});
+    }
+  }
+
+  // False if it was there already.
+  GRT_INLINE static bool Insert(int64_t* table, int64_t size, int64_t value) {
+    int64_t at = Random(0).Below(value, size);
+    while (table[at] >= 0 && table[at] != value) at = at + 1 < size ? at + 1 : 0;
+    const bool is_new = table[at] < 0;
+    table[at] = value;
+    return is_new;
+  }
+
+  int64_t* positions;
+  int32_t* rows;
+  int64_t* tables;  // Two for each slot, if the fanout is more than kMostCompared.
+  Hop hop;
+  const int64_t* offsets;
+};
+
+// Each draw descends a tree of sums, and without replacement zeroes the leaf that it reaches. Sums
+// are recomputed and never subtracted from, so a tiny weight beside a huge one keeps its chance.
+// A slot that stays empty gets -1, and a bad weight is reported as -2 less its edge id.
+struct DrawWeighted {
+  static constexpr const char* kName = "sample";
+
+  static constexpr double kLeastTotal = 0x1p-900;
+
+  // `tree` has room for twice the node's candidates.
+  GRT_INLINE void operator()(int64_t i, double* tree) const {
+    const Candidates from = hop.Of(i);
+    const int64_t slots = offsets[i + 1] - offsets[i];
+    int64_t* out = positions + offsets[i];
+    for (int64_t k = 0; k < slots; ++k) {
+      out[k] = -1;
+      rows[offsets[i] + k] = static_cast<int32_t>(i);
+    }
+    if (slots == 0) return;
+    double* leaves = tree + from.count;
+    int64_t eligible = 0;
+    for (int64_t rank = 0; rank < from.count; ++rank) {
+      const int64_t edge = hop.csr.ids[from[rank]];
+      const double weight = leaves[rank] = prob[edge];
+      eligible += weight > 0 ? 1 : 0;
+      if (EdgeValues::IsWeight(weight)) continue;
+      out[0] = -2 - edge;
+      return;
+    }
+    if (eligible == 0 || (!hop.replace && eligible <= slots)) {
+      for (int64_t rank = 0; rank < from.count; ++rank) {
+        if (leaves[rank] > 0) *out++ = from[rank];
+      }
+      return;
+    }
+    Sum(tree, from.count);
+    const Random random = hop.random.For(hop.nodes[i]);
+    for (int64_t k = 0; k < slots; ++k) {
+      if (tree[1] < kLeastTotal) Sum(tree, from.count);
+      int64_t at = Descend(tree, from.count, random.Fraction(k) * tree[1]);
+      out[k] = from[at - from.count];
+      if (hop.replace) continue;
+      tree[at] = 0;
+      for (at /= 2; at > 0; at /= 2) tree[at] = tree[2 * at] + tree[2 * at + 1];
+    }
+  }
+
+  // Scales the leaves, none of them to zero, until the total is finite and has all its precision.
+  GRT_INLINE static void Sum(double* tree, int64_t leaves) {
+    while (true) {
+      for (int64_t at = leaves - 1; at > 0; --at) tree[at] = tree[2 * at] + tree[2 * at + 1];
+      if (tree[1] >= kLeastTotal && tree[1] <= DBL_MAX) return;
+      const double scale = tree[1] < kLeastTotal ? 0x1p512 : 0x1p-64;
+      for (int64_t at = leaves; at < 2 * leaves; ++at)
+        tree[at] = tree[at] > 0 ? tree[at] * scale + DBL_MIN : 0;
+    }
+  }
+
+  // Whatever the rounding, it never enters a subtree whose sum is zero.
+  GRT_INLINE static int64_t Descend(const double* tree, int64_t leaves, double target) {
+    int64_t at = 1;
+    while (at < leaves) {
+      const double left = tree[2 * at];
+      const bool right = target >= left && tree[2 * at + 1] > 0;
+      target -= right ? left : 0;
+      at = 2 * at + (right ? 1 : 0);
+    }
+    return at;
+  }
+
+  int64_t* positions;
+  int32_t* rows;
+  Hop hop;
+  const int64_t* offsets;
+  EdgeValues prob;
+  const NDArray* nodes;  // For the host.
+};
+
+}  // namespace kernel
+}  // namespace graphrt
+
+#endif  // GRAPHRT_SRC_ARRAY_SAMPLING_NEIGHBOR_KERNELS_H_

@@ -1,0 +1,163 @@
+#include "array/sampling/sampling.h"
+
+#include <graphrt/array/dense.h>
+#include <graphrt/array/ids.h>
+
+#include <algorithm>
+
+#include "array/sampling/negative_kernels.h"
+#include "array/sampling/neighbor_kernels.h"
+#include "array/sampling/walk_kernels.h"
+
+namespace graphrt::array {
+namespace {
+
+// What a cache miss costs, in ForEach's units.
+constexpr int64_t kMiss = 16;
+
+// The least of a kernel's results, unless that reports a bad weight.
+int64_t CheckReports(const Checker& check, const NDArray& results, const NDArray& prob) {
+  const int64_t least = IdRange(results).first;
+  if (least < -1) EdgeValues::Refuse(check, "prob", prob, -2 - least);
+  return least;
+}
+
+// The ids that are not negative and not repeats, in their order.
+NDArray FirstOfEach(const NDArray& ids) {
+  const NDArray order = Argsort(ids);
+  const NDArray sorted = Take(ids, order);
+  const NDArray rises =
+      Binary(BinaryOp::kGt, sorted, Pad(sorted, {1, -1}, PadMode::kConstant, int64_t{-1}));
+  const NDArray is_first = EmptyLike(rises);
+  Put(is_first, order, rises);
+  return Take(ids, Nonzero(is_first));
+}
+
+}  // namespace
+
+NeighborSampler::NeighborSampler(const Checker& check, const Adjacency& edges, NDArray prob,
+                                 bool replace, const NDArray& exclude)
+    : check_(check),
+      csr_(edges.GroupedBy(Target::kDst)),
+      prob_(std::move(prob)),
+      replace_(replace) {
+  if (!exclude) return;
+  const NDArray& positions = exclude;
+  ForEach(edges.device(), positions.size(),
+          kernel::LocateEdges{Data<int64_t>(positions), CsrView(csr_),
+                              Data<int32_t>(edges.coo().dst), Data<int32_t>(edges.coo().src)},
+          4 * kMiss);
+  excluded_ = Unique(positions);
+}
+
+Entries NeighborSampler::Draw(const NDArray& nodes, int64_t fanout, Random random) const {
+  if (fanout < 0 && !prob_ && !excluded_) return SliceRows(csr_, nodes);
+  const Device device = nodes.device();
+  const Hop hop{CsrView(csr_),
+                Data<int32_t>(nodes),
+                Data<int64_t>(excluded_),
+                excluded_ ? excluded_.size() : 0,
+                fanout < 0 ? INT64_MAX : fanout,
+                replace_ && fanout >= 0,
+                random};
+  if (hop.replace && fanout > INT64_MAX / (nodes.size() + 1))
+    check_.Fail(ErrorKind::kMemory, "a fanout of ", fanout, " with replacement is too many edges");
+  const NDArray slots = NewEmpty(nodes, {nodes.size()}, kInt64);
+  ForEach(device, nodes.size(), kernel::CountSlots{Data<int64_t>(slots), hop}, kMiss);
+  const NDArray offsets = Cumsum(slots, true);
+  const int64_t total = Total(offsets);
+  NDArray positions = check_.Empty({total}, kInt64, device);
+  NDArray rows = NewEmpty(nodes, {total});
+  if (prob_) {
+    Launch(device, kernel::DrawWeighted{Data<int64_t>(positions), Data<int32_t>(rows), hop,
+                                        Data<int64_t>(offsets), EdgeValues(prob_), &nodes});
+    if (CheckReports(check_, positions, prob_) < 0) {
+      const NDArray filled = WhereFound(positions);
+      positions = Take(positions, filled);
+      rows = Take(rows, filled);
+    }
+  } else {
+    const bool hashes = !hop.replace && fanout > kernel::DrawUniform::kMostCompared;
+    const NDArray tables = hashes ? check_.Empty({total, 2}, kInt64, device) : NDArray();
+    ForEach(device, nodes.size(),
+            kernel::DrawUniform{Data<int64_t>(positions), Data<int32_t>(rows),
+                                Data<int64_t>(tables), hop, Data<int64_t>(offsets)},
+            kMiss + 8 * total / (nodes.size() + 1));
+  }
+  const NDArray cols = EmptyLike(rows);
+  ForEach(device, cols.size(),
+          kernel::ReadPositions{Data<int32_t>(cols), Data<int64_t>(positions), hop.csr}, kMiss);
+  return {rows, cols, positions};
+}
+
+NDArray Walk(const Checker& check, const Csr& outgoing, const NDArray& starts, int64_t length,
+             const WalkRules& rules, Random random) {
+  // These keep Ctrl-C prompt. A biased step may scan a hub's row.
+  const bool biased = rules.p != 1 || rules.q != 1;
+  const int64_t steps_at_once = biased ? 4 : 1024;
+  const int64_t step_cost = biased ? 32 * kMiss : kMiss;
+  const Device device = starts.device();
+  const int64_t count = starts.size();
+  NDArray paths = check.Empty({count, length + 1}, kInt64, device);
+  if (count == 0) return paths;
+  Copy(Select(paths, 1, 0), starts);
+  const NDArray sums = rules.prob ? NewEmpty(starts, {outgoing.num_edges}, kFloat64) : NDArray();
+  if (sums) {
+    ForEach(
+        device, outgoing.num_rows(),
+        kernel::AccumulateWeights{Data<double>(sums), CsrView(outgoing), EdgeValues(rules.prob)},
+        4 * outgoing.num_edges / outgoing.num_rows());
+  }
+  const int64_t together = device.is_host() ? 32 : 1;
+  const double least = std::min({rules.p, 1.0, rules.q});
+  for (int64_t first = 0; first < length; first += steps_at_once) {
+    const int64_t last = std::min(length, first + steps_at_once);
+    CheckInterrupt();
+    ForEach(device, (count + together - 1) / together,
+            kernel::Walk{Data<int64_t>(paths), count, length + 1, together, first, last,
+                         CsrView(outgoing), Data<double>(sums), rules.restart, biased,
+                         least / rules.p, least, least / rules.q, random},
+            step_cost * together * (last - first));
+  }
+  if (sums) CheckReports(check, Contiguous(Select(paths, 1, length)), rules.prob);
+  return paths;
+}
+
+// While most pairs are free and unwanted, it draws and rejects. Otherwise there are few enough
+// pairs, beside the edges and the result, to shuffle them all.
+Entries DrawNonEdges(const Checker& check, const Adjacency& edges, int64_t count, Random random) {
+  const Device device = edges.device();
+  const int64_t num_src = edges.count(Target::kSrc);
+  const int64_t num_pairs = num_src * edges.count(Target::kDst);
+  const kernel::FreePairs is_free{CsrView(edges.GroupedBy(Target::kDst)), num_src,
+                                  num_src == edges.count(Target::kDst)};
+  const int64_t loops = is_free.square ? num_src : 0;
+  if (count > num_pairs - loops - edges.count(Target::kEdge)) {
+    const Entries joined = Merge(edges.GroupedBy(Target::kDst), false).first;
+    const NDArray taken =
+        is_free.square ? Nonzero(Binary(BinaryOp::kNe, joined.rows, joined.cols)) : joined.rows;
+    if (const int64_t available = num_pairs - loops - taken.size(); count > available) {
+      check.Fail(ErrorKind::kValue, "count is ", count, ", but the graph has only ", available,
+                 " pairs of nodes that are neither edges nor loops");
+    }
+  }
+  NDArray pairs = Zeros({0}, kInt64, device);
+  if (count + edges.count(Target::kEdge) + loops <= num_pairs / 2) {
+    for (int64_t draws = count + count / 8 + 16; pairs.size() < count; draws *= 2) {
+      const NDArray drawn = check.Empty({draws}, kInt64, device);
+      ForEach(device, draws, kernel::DrawPairs{Data<int64_t>(drawn), num_pairs, is_free, random},
+              2 * kMiss);
+      pairs = FirstOfEach(drawn);
+    }
+  } else if (count > 0) {
+    const NDArray keys = check.Empty({num_pairs}, kInt64, device);
+    ForEach(device, num_pairs, kernel::ShufflePairs{Data<int64_t>(keys), is_free, random}, kMiss);
+    pairs = WhereFound(keys);
+    pairs = Take(pairs, Argsort(Take(keys, pairs)));
+  }
+  pairs = Narrow(pairs, 0, 0, count);
+  const Scalar divisor = std::max<int64_t>(num_src, 1);
+  return {Binary(BinaryOp::kFloorDiv, pairs, divisor), Binary(BinaryOp::kMod, pairs, divisor)};
+}
+
+}  // namespace graphrt::array

@@ -1,0 +1,46 @@
+// Random neighbours, walks and non-edges. The caller has checked the arguments; see
+// graph/sampling.h.
+#ifndef GRAPHRT_SRC_ARRAY_SAMPLING_SAMPLING_H_
+#define GRAPHRT_SRC_ARRAY_SAMPLING_SAMPLING_H_
+
+#include <cstdint>
+
+#include "array/core/random.h"
+#include "array/sparse/adjacency.h"
+#include "array/sparse/sparse.h"
+
+namespace graphrt::array {
+
+// Draws incoming edges. `prob` is from EdgeValues::Check and `exclude` is int64, and overwritten;
+// either may be null.
+class NeighborSampler {
+ public:
+  NeighborSampler(const Checker& check, const Adjacency& edges, NDArray prob, bool replace,
+                  const NDArray& exclude);
+
+  // The entries' `rows` index `nodes`.
+  Entries Draw(const NDArray& nodes, int64_t fanout, Random random) const;
+
+ private:
+  Checker check_;
+  const Csr& csr_;
+  NDArray prob_;
+  bool replace_;
+  NDArray excluded_;  // Positions, distinct and rising.
+};
+
+struct WalkRules {
+  double p;
+  double q;
+  double restart;
+  NDArray prob;
+};
+NDArray Walk(const Checker& check, const Csr& outgoing, const NDArray& starts, int64_t length,
+             const WalkRules& rules, Random random);
+
+// As int64, in `rows` (destinations) and `cols` (sources).
+Entries DrawNonEdges(const Checker& check, const Adjacency& edges, int64_t count, Random random);
+
+}  // namespace graphrt::array
+
+#endif  // GRAPHRT_SRC_ARRAY_SAMPLING_SAMPLING_H_

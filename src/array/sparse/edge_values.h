@@ -1,0 +1,84 @@
+// One number for each edge, read where it lies. Converting the array would cost a pass over every
+// edge, and a sampler visits few of them.
+#ifndef GRAPHRT_SRC_ARRAY_SPARSE_EDGE_VALUES_H_
+#define GRAPHRT_SRC_ARRAY_SPARSE_EDGE_VALUES_H_
+
+#include <graphrt/array/dense.h>
+
+#include <cfloat>
+#include <cstdint>
+#include <string_view>
+
+#include "array/core/dispatch.h"
+#include "array/sparse/adjacency.h"
+
+namespace graphrt {
+
+class EdgeValues {
+ public:
+  // An array that this class can read, from one real number for each edge. Null stays null.
+  static NDArray Check(const Checker& check, std::string_view name, const NDArray& a,
+                       const Adjacency& edges) {
+    return Check(check, name, a, edges.device(), edges.count(Target::kEdge), "edges");
+  }
+
+  // The same for `count` of any items.
+  static NDArray Check(const Checker& check, std::string_view name, const NDArray& a, Device device,
+                       int64_t count, std::string_view items) {
+    if (!a) return a;
+    check.HasElements(name, a);
+    check.OnDevice(name, a, "the graph", device);
+    if (!RealTypes::Has(a.dtype()))
+      check.Fail(ErrorKind::kType, name, " must hold real numbers, got ", a.dtype());
+    if (a.ndim() != 1 || a.size() != count) {
+      check.Fail(ErrorKind::kValue, name, " must have one number for each of ", count, " ", items,
+                 ", got shape ", a.shape());
+    }
+    return DenseRows(a);
+  }
+
+  // Throws the value error for an entry that is not IsWeight.
+  [[noreturn]] static void Refuse(const Checker& check, std::string_view name, const NDArray& a,
+                                  int64_t at, std::string_view wanted = "finite and not negative") {
+    check.Fail(ErrorKind::kValue, name, " must be ", wanted, ", but ", name, "[", at, "] is ",
+               *Data<double>(Cast(Narrow(a, 0, at, 1).CopyTo(kCpu), kFloat64)));
+  }
+
+  GRT_INLINE static bool IsWeight(double value) { return value >= 0 && value <= DBL_MAX; }
+
+  explicit EdgeValues(const NDArray& checked)
+      : data_(Data<char>(checked)),
+        stride_(checked ? RowStrideBytes(checked) : 0),
+        code_(checked ? checked.dtype().code : 0),
+        bits_(checked ? checked.dtype().bits : 0) {}
+
+  GRT_INLINE double operator[](int64_t edge) const {
+    const char* at = data_ + edge * stride_;
+    if (code_ == kDLFloat)
+      return bits_ == 32 ? As<float>(at) : bits_ == 64 ? As<double>(at) : Widen(As<Float16>(at));
+    if (code_ == kDLBfloat) return Widen(As<BFloat16>(at));
+    return code_ == kDLInt ? Integer<int8_t, int16_t, int32_t, int64_t>(at)
+                           : Integer<uint8_t, uint16_t, uint32_t, uint64_t>(at);
+  }
+
+ private:
+  template <class T>
+  GRT_INLINE static T As(const void* at) {
+    return *static_cast<const T*>(at);
+  }
+
+  template <class T8, class T16, class T32, class T64>
+  GRT_INLINE double Integer(const void* at) const {
+    if (bits_ == 64) return static_cast<double>(As<T64>(at));
+    return bits_ == 32 ? As<T32>(at) : bits_ == 16 ? As<T16>(at) : As<T8>(at);
+  }
+
+  const char* data_;
+  int64_t stride_;
+  uint8_t code_;
+  uint8_t bits_;
+};
+
+}  // namespace graphrt
+
+#endif  // GRAPHRT_SRC_ARRAY_SPARSE_EDGE_VALUES_H_

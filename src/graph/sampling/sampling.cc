@@ -1,0 +1,136 @@
+#include "array/sampling/sampling.h"
+
+#include <graphrt/graph/sampling.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "array/sparse/edge_values.h"
+#include "graph/derived.h"
+
+namespace graphrt {
+
+template <>
+struct ValueTraits<Block> {
+  static Value Pack(const Block& block) {
+    return Value::List({block.graph, block.src_nodes, block.dst_nodes, block.edge_ids});
+  }
+};
+
+namespace {
+
+array::NeighborSampler SamplerFor(const Checker& check, const Graph& graph,
+                                  const NeighborOptions& options) {
+  return {check, EdgesOf(graph), EdgeValues::Check(check, "prob", options.prob, EdgesOf(graph)),
+          options.replace,
+          options.exclude ? EdgeIds(check, "exclude", options.exclude, graph) : NDArray()};
+}
+
+void CheckFanout(const Checker& check, int64_t fanout) {
+  if (fanout < -1) check.Fail(ErrorKind::kValue, "a fanout must be -1 or more, got ", fanout);
+}
+
+void CheckBias(const Checker& check, std::string_view name, double value) {
+  if (value > 0 && std::isfinite(value)) return;
+  check.Fail(ErrorKind::kValue, name, " must be finite and positive, got ", value);
+}
+
+// The entries' rows index `nodes`, which is left holding the block's sources.
+Block MakeBlock(const Checker& check, std::string_view name, const array::Entries& entries,
+                NDArray& nodes, int64_t num_nodes) {
+  const array::Renumbered sources =
+      array::Renumber(check, name, nodes, entries.cols, num_nodes, true);
+  const NDArray destinations = std::exchange(nodes, sources.nodes);
+  return {GraphObject::Make({{sources.local, entries.rows}, nodes.size(), destinations.size()}),
+          Cast(nodes, kInt64), Cast(destinations, kInt64), entries.edge_ids};
+}
+
+}  // namespace
+
+std::vector<Block> SampleBlocks(const Graph& graph, const NDArray& seeds,
+                                const std::vector<int64_t>& fanouts, uint64_t seed,
+                                const NeighborOptions& options) {
+  const Checker check("sample_blocks");
+  const int64_t num_nodes = SquareSize(check, graph);
+  for (const int64_t fanout : fanouts) CheckFanout(check, fanout);
+  NDArray nodes = NodeIds(check, "seeds", seeds, graph, Target::kDst);
+  if (fanouts.empty()) array::CheckDistinct(check, "seeds", nodes, num_nodes);
+  const array::NeighborSampler sampler = SamplerFor(check, graph, options);
+  std::vector<Block> blocks;
+  for (size_t hop = 0; hop < fanouts.size(); ++hop) {
+    const array::Entries drawn = sampler.Draw(nodes, fanouts.rbegin()[hop], Random(seed).For(hop));
+    blocks.push_back(MakeBlock(check, "seeds", drawn, nodes, num_nodes));
+  }
+  std::ranges::reverse(blocks);
+  return blocks;
+}
+
+Derived SampleNeighbors(const Graph& graph, const NDArray& nodes, int64_t fanout, uint64_t seed,
+                        const NeighborOptions& options, int64_t hop) {
+  const Checker check("sample_neighbors");
+  CheckFanout(check, fanout);
+  NotNegative(check, "hop", hop);
+  const NDArray own = NodeIds(check, "nodes", nodes, graph, Target::kDst);
+  array::CheckDistinct(check, "nodes", own, graph.num_dst());
+  array::Entries drawn = SamplerFor(check, graph, options).Draw(own, fanout, Random(seed).For(hop));
+  drawn.rows = array::Take(own, drawn.rows);
+  return Derive(drawn, graph.num_src(), graph.num_dst());
+}
+
+Block ToBlock(const Graph& graph, const NDArray& dst_nodes) {
+  const Checker check("to_block");
+  const int64_t num_nodes = SquareSize(check, graph);
+  const Coo& coo = EdgesOf(graph).coo();
+  NDArray nodes = NodeIds(check, "dst_nodes", dst_nodes, graph, Target::kDst);
+  const NDArray rows = array::Renumber(check, "dst_nodes", nodes, coo.dst, num_nodes, false).local;
+  const NDArray kept = array::WhereFound(rows);
+  return MakeBlock(check, "dst_nodes", {array::Take(rows, kept), array::Take(coo.src, kept), kept},
+                   nodes, num_nodes);
+}
+
+NDArray RandomWalk(const Graph& graph, const NDArray& starts, int64_t length, uint64_t seed,
+                   const WalkOptions& options) {
+  const Checker check("random_walk");
+  SquareSize(check, graph);
+  NotNegative(check, "length", length);
+  if (length == INT64_MAX) check.Fail(ErrorKind::kMemory, "a length of ", length, " is too long");
+  CheckBias(check, "p", options.p);
+  CheckBias(check, "q", options.q);
+  if (!(options.restart >= 0 && options.restart <= 1))
+    check.Fail(ErrorKind::kValue, "restart must be between 0 and 1, got ", options.restart);
+  const NDArray own = NodeIds(check, "starts", starts, graph, Target::kSrc);
+  const NDArray prob = EdgeValues::Check(check, "prob", options.prob, EdgesOf(graph));
+  return array::Walk(check, EdgesOf(graph).GroupedBy(Target::kSrc), own, length,
+                     {options.p, options.q, options.restart, prob}, Random(seed));
+}
+
+std::pair<NDArray, NDArray> NegativeSample(const Graph& graph, int64_t count, uint64_t seed) {
+  const Checker check("negative_sample");
+  NotNegative(check, "count", count);
+  const array::Entries pairs = array::DrawNonEdges(check, EdgesOf(graph), count, Random(seed));
+  return {pairs.cols, pairs.rows};
+}
+
+// A seed's 64 bits arrive as an int64.
+GRT_REGISTER("graph.sample_blocks(g, seeds, fanouts, seed, prob, replace, exclude)",
+             [](const Graph& g, const NDArray& seeds, const Shape& fanouts, int64_t seed,
+                const MaybeArray& prob, bool replace, const MaybeArray& exclude) {
+               return SampleBlocks(g, seeds, fanouts, seed, {prob, replace, exclude});
+             });
+GRT_REGISTER("graph.sample_neighbors(g, nodes, fanout, seed, prob, replace, exclude, hop)",
+             [](const Graph& g, const NDArray& nodes, int64_t fanout, int64_t seed,
+                const MaybeArray& prob, bool replace, const MaybeArray& exclude, int64_t hop) {
+               return SampleNeighbors(g, nodes, fanout, seed, {prob, replace, exclude}, hop);
+             });
+GRT_REGISTER("graph.to_block(g, dst_nodes)", ToBlock);
+GRT_REGISTER("graph.random_walk(g, starts, length, seed, p, q, prob, restart)",
+             [](const Graph& g, const NDArray& starts, int64_t length, int64_t seed, double p,
+                double q, const MaybeArray& prob, double restart) {
+               return RandomWalk(g, starts, length, seed, {p, q, prob, restart});
+             });
+GRT_REGISTER("graph.negative_sample(g, count, seed)",
+             [](const Graph& g, int64_t count, int64_t seed) {
+               return NegativeSample(g, count, seed);
+             });
+
+}  // namespace graphrt

@@ -1,0 +1,109 @@
+// Lets XLA call packed functions, with no Python on the way.
+//
+// Whatever is static in a call, such as the graph, is bound into a function of the arrays alone. A
+// compiled program names that function in the registry, and one handler runs them all.
+#include <graphrt/array/dense.h>
+#include <graphrt/runtime/registry.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "array/core/checks.h"
+#include "interop/xla_abi.h"
+
+namespace graphrt {
+namespace {
+
+// In a pattern, the bytes "array" stand for the next input, and "seed" for its 64 bits.
+Value Substitute(const Value& pattern, Args& inputs) {
+  if (pattern.tag() == kGRTList) {
+    std::vector<Value> items = pattern.list();
+    for (Value& item : items) item = Substitute(item, inputs);
+    return Value::List(std::move(items));
+  }
+  if (pattern.tag() != kGRTBytes) return pattern;
+  if (inputs.empty()) Fail(ErrorKind::kType, "a bound function has too few arguments");
+  Value input = std::exchange(inputs, inputs.subspan(1)).front();
+  if (pattern.bytes() != "seed") return input;
+  const NDArray words = input.As<NDArray>().CopyTo(kCpu);
+  int64_t seed = 0;
+  if (words.size() * words.dtype().size() != sizeof seed)
+    Fail(ErrorKind::kValue, "a seed must have 64 bits");
+  std::memcpy(&seed, words.raw_data(), sizeof seed);
+  return seed;
+}
+
+// The result is a list of the arrays that `function` returns.
+PackedFunc Bind(const PackedFunc& function, const Value& pattern) {
+  return {function.object()->signature(), [=](Args inputs) {
+            const Value result = function.CallPacked(Substitute(pattern, inputs).list());
+            std::vector<Value> arrays =
+                result.tag() == kGRTList ? result.list() : std::vector{result};
+            std::erase_if(arrays, [](const Value& item) { return item.is_none(); });
+            return Value::List(std::move(arrays));
+          }};
+}
+
+NDArray Borrow(const xla::Buffer& buffer, uint32_t flags) {
+  const auto wrap = [&](DType dtype) {
+    return NDArray::Wrap(
+        {buffer.data, kCpu, static_cast<int32_t>(buffer.rank), dtype, buffer.extents, nullptr, 0},
+        nullptr, nullptr, flags);
+  };
+  switch (buffer.element) {
+    case xla::kS32:
+      return wrap(kInt32);
+    case xla::kS64:
+      return wrap(kInt64);
+    case xla::kF16:
+      return wrap(DTypeOf<Float16>());
+    case xla::kF32:
+      return wrap(kFloat32);
+    case xla::kF64:
+      return wrap(kFloat64);
+    case xla::kBF16:
+      return wrap(DTypeOf<BFloat16>());
+    default:
+      Fail(ErrorKind::kType, "no kernel takes XLA's element type ", buffer.element);
+  }
+}
+
+void Execute(const xla::CallFrame& frame) {
+  const auto& name = *static_cast<const xla::Text*>(frame.attributes.items[0]);
+  std::vector<Value> inputs;
+  for (const xla::Buffer* input : std::span(frame.inputs.items, frame.inputs.count))
+    inputs.emplace_back(Borrow(*input, kGRTArrayReadOnly));
+  const auto results =
+      GetFunc({name.data, name.size}).CallPacked(inputs).As<std::vector<NDArray>>();
+  for (int64_t i = 0; i < frame.results.count; ++i)
+    Copy(Borrow(*frame.results.items[i], 0), results.at(i));
+}
+
+// Its one attribute is the function's name.
+void* Handle(xla::CallFrame* frame) noexcept {
+  if (const xla::Extension* asked = frame->header.extensions;
+      asked && asked->type == xla::kMetadataExtension) {
+    // XLA refuses a version later than its own. In 0.1, it asks without saying which that is.
+    const int minor = frame->api ? std::min(frame->api->version.minor, xla::kMinorVersion) : 1;
+    asked->metadata->version = {{sizeof(xla::Version), nullptr}, 0, minor};
+    asked->metadata->traits = 0;
+    return nullptr;
+  }
+  try {
+    Execute(*frame);
+    return nullptr;
+  } catch (const std::exception& error) {
+    xla::ErrorRequest request{{offsetof(xla::ErrorRequest, code) + sizeof(int), nullptr},
+                              error.what(),
+                              xla::kInvalidArgument};
+    return frame->api->create_error(&request);
+  }
+}
+
+}  // namespace
+
+GRT_REGISTER("xla.bind(function, pattern)", Bind);
+GRT_REGISTER("xla.handler()", [] { return reinterpret_cast<intptr_t>(Handle); });
+
+}  // namespace graphrt

@@ -1,0 +1,70 @@
+"""The examples, the docstrings and the manual's code all run."""
+
+import doctest
+import importlib
+import os
+import pkgutil
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import graphrt as grt
+from support import ROOT, run_python
+
+
+@pytest.mark.parametrize(
+    ("options", "accuracy"),
+    [([], "73.4%"), (["--framework", "torch"], "73.4%"), (["--hops", "0"], "53.4%")],
+)
+def test_cora_reaches_the_known_accuracy(data, options, accuracy):
+    command = [sys.executable, ROOT / "examples/cora.py", data / "cora", *options]
+    assert subprocess.check_output(command, text=True) == f"test accuracy: {accuracy}\n"
+
+
+def example(name, *arguments):
+    """The last percentage that it prints, and all that it prints."""
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    result = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        check=False,
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
+    )
+    assert result.returncode == 0, result.stderr
+    return float(re.findall(r"([\d.]+)%", result.stdout)[-1]), result.stdout
+
+
+@pytest.mark.parametrize(("model", "least"), [("gcn", 80.5), ("gat", 81.5)])
+def test_training_reaches_the_papers_accuracy_and_repeats(data, model, least):
+    mean, output = example("train_cora.py", data / "cora", "--model", model, "--seeds", "3")
+    assert mean >= least
+    assert (
+        example("train_cora.py", data / "cora", "--model", model)[1].splitlines()[0]
+        == output.splitlines()[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("train_sage.py", 75), ("train_links.py", 85), ("train_jax.py", 79)]
+)
+def test_the_other_training_examples_learn(data, name, least):
+    assert example(name, data / "cora")[0] >= least
+
+
+def test_docstring_examples():
+    attempted = 0
+    for module in pkgutil.walk_packages(grt.__path__, "graphrt."):
+        result = doctest.testmod(importlib.import_module(module.name), globs={"grt": grt, "np": np})
+        assert not result.failed
+        attempted += result.attempted
+    assert attempted > 20
+
+
+def test_the_manuals_python_runs():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        if blocks := re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S):
+            run_python("\n".join(blocks))
