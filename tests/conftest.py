@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -29,10 +30,19 @@ settings.load_profile("quick")
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Every full collection would otherwise go through all of PyTorch and JAX.
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not grt.cuda.is_available():
         assert not SIMULATOR
         pytest.skip("there is no GPU, and no simulator")
+
+
+def pytest_runtest_teardown(item):
+    if "GRAPHRT_CUDA_GUARDS" in os.environ and item.get_closest_marker("cuda"):
+        grt.empty_cache()  # It raises if the test's kernels wrote outside an array.
 
 
 @pytest.fixture(params=[*SIMD, CUDA])

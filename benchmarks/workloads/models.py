@@ -42,13 +42,16 @@ def trainer(
     return step
 
 
-def whole_graph_step(nn: Any, model: str, graph: Any, nodes: int, width: int) -> Callable[[], None]:
+def whole_graph_step(
+    nn: Any, model: str, graph: Any, nodes: int, width: int, device: str = "cpu"
+) -> Callable[[], None]:
     """`nn` is PyG's layers or graphrt's."""
     if model == "GCN":
         layers = [nn.GCNConv(width, HIDDEN, cached=True), nn.GCNConv(HIDDEN, CLASSES, cached=True)]
     else:
         layers = [nn.GATConv(width, HIDDEN // HEADS, HEADS), nn.GATConv(HIDDEN, CLASSES)]
-    step, (x, labels) = trainer(layers), node_data(nodes, width)
+    step = trainer([layer.to(device) for layer in layers])
+    x, labels = (data.to(device) for data in node_data(nodes, width))
     return lambda: step(x, [graph] * 2, labels)
 
 

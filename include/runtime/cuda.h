@@ -1,9 +1,11 @@
 // Streams. CUDA support is a second library, loaded on first use; if it cannot be used, whatever
 // needs it throws a runtime error that says why.
 //
-// An operation on a CUDA array is queued on the calling thread's current stream for that device,
-// behind graphrt's earlier work there on any stream. So graphrt's own arrays and graphs may move
-// between streams freely, and only other libraries' work needs ordering.
+// An operation on a CUDA array is queued on the calling thread's current stream for that device. It
+// waits for earlier work of graphrt's on another stream only if one writes memory that the other
+// uses. So arrays and graphs may move between streams freely, and only other libraries' work needs
+// ordering. For this purpose, a thread's C++ calls count as one operation until its next
+// SetCurrentStream or Synchronize.
 #ifndef GRAPHRT_RUNTIME_CUDA_H_
 #define GRAPHRT_RUNTIME_CUDA_H_
 

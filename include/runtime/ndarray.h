@@ -42,6 +42,7 @@ class GRT_API ArrayObject final : public Object {
   GRTDeleter deleter_ = nullptr;
   void* context_ = nullptr;
   Ref<Object> opaque_;
+  Ref<Object> import_;  // For another library's GPU memory.
 };
 
 // Copying an NDArray copies the reference. The description never changes, so one array may be read

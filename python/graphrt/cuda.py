@@ -1,7 +1,7 @@
 """GPUs: devices, streams, events and memory.
 
 A call with a PyTorch or CuPy array runs on that framework's current stream. Any other runs on the
-thread's `current_stream`. Either way it runs after graphrt's earlier work on the device.
+thread's `current_stream`. Either way it runs after graphrt's earlier work on the same memory.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ __all__ = [
 ]
 
 _device_count = _ffi.native("runtime.cuda.device_count")
+_is_available = _ffi.native("runtime.cuda.is_available")
 _synchronize = _ffi.native("runtime.cuda.synchronize")
 _memory_stats = _ffi.native("runtime.cuda.memory_stats")
 _new_stream = _ffi.native("runtime.cuda.new_stream")
@@ -49,7 +50,7 @@ def device_count() -> int:
 
 def is_available() -> bool:
     """Whether arrays can live on ``"cuda:0"``. If not, asking for that device says why."""
-    return device_count() > 0
+    return bool(_is_available((0,)))
 
 
 def synchronize(device: object = 0) -> None:

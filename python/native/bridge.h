@@ -6,7 +6,10 @@
 #ifndef GRAPHRT_PYTHON_NATIVE_BRIDGE_H_
 #define GRAPHRT_PYTHON_NATIVE_BRIDGE_H_
 
+#include <optional>
+
 #include "cpython.h"
+#include "framework.h"
 
 namespace graphrt::python {
 
@@ -20,11 +23,11 @@ struct Bindings {
   PyObject* device_class;
   PyObject* make_dtype;     // (code, bits, lanes)
   PyObject* make_device;    // (type, id)
-  PyObject* convert;        // (object, is it an argument) gives an equivalent that Pack knows.
+  PyObject* convert;        // (object, may it restart) gives an equivalent that Pack knows.
   PyObject* restore;        // (NDArray, like) gives an array of like's framework.
   PyObject* blame;          // (exception, signature, index) gives the exception to raise.
-  PyObject* restart_class;  // The exception by which `convert` asks for a call to start again.
-  PyObject* restart;        // (function, args, that exception) makes the call.
+  PyObject* restart_class;  // `convert` raises it with (array, device, stream). See Framework.
+  PyObject* allocate;       // (that array, shape, dtype) gives an array of its framework, or None.
   PyObject* exchange_apis;  // A dict from tensor class to the capsule of its C exchange API.
   PyObject* numpy_class;
   PyObject* numpy_export;  // ndarray.__dlpack__
@@ -32,6 +35,21 @@ struct Bindings {
   PyObject* export_options;  // The keywords for __dlpack__.
 };
 extern Bindings bound;
+
+// What packing learns about a call, and unpacking needs.
+struct Caller {
+  Owned like =
+      Owned();  // The first array met. Results take its type; if it is null, they stay NDArrays.
+  Framework* framework = nullptr;  // The one that the call is within.
+
+  // If not null, a framework's GPU array fills it in and stops the packing, with no exception set,
+  // so that the call can start again within that framework.
+  std::optional<Framework>* wanted = nullptr;
+  bool must_restart() const { return wanted && wanted->has_value(); }
+};
+
+// calls.cc
+Owned CallPacked(PyObject* function, PyObject* args, bool release_gil, Framework* framework);
 
 // handle.cc: Python objects that own a GRTObject.
 bool IsHandle(PyObject* object);
@@ -57,15 +75,12 @@ int ReportException();
 int PollSignals();
 
 // dlpack.cc. The fast paths return null with no exception where they do not apply.
-GRTObject* ImportFast(PyObject* object);
+GRTObject* ImportFast(PyObject* object, Caller& caller);
 Owned ExportFast(GRTObject* array, PyObject* like);
 
-// values.cc. Pack gives an owned value. It sets `like`, if that is null, to the first array met.
-// A `like` of None means that the value is a callback's result, and not an argument.
-bool Pack(PyObject* object, GRTValue& value, Owned& like);
-
-// Arrays take the type of `like`, or stay NDArrays if that is null.
-Owned Unpack(const GRTValue& value, PyObject* like);
+// values.cc. Pack gives an owned value.
+bool Pack(PyObject* object, GRTValue& value, Caller& caller);
+Owned Unpack(const GRTValue& value, const Caller& caller);
 
 }  // namespace graphrt::python
 

@@ -23,38 +23,17 @@ PyObject* Blame(const GRTObject* function, size_t index) {
   return nullptr;
 }
 
-PyObject* CallPacked(PyObject* function, PyObject* args, bool release_gil) {
-  if (!IsHandle(function) || !PyTuple_Check(args)) {
-    return PyErr_Format(PyExc_TypeError, "cannot call %R with %R", function, args);
-  }
-  Owned like;
-  ValueList values;
-  if (!values.PackAll(args, like)) {
-    if (!PyErr_ExceptionMatches(bound.restart_class))
-      return Blame(HandleOf(function), values.size());
-    return Call(bound.restart, function, args, TakeException().get()).release();
-  }
-  GRTValue result{};
-  const auto call = [&] {
-    return GRTFuncCall(HandleOf(function), values.data(), values.size(), &result);
-  };
-  if (!Check(release_gil ? WithoutGil(call) : call())) return nullptr;
-  Owned object = Unpack(result, like.get());
-  Release(result);
-  return object.release();
-}
-
 bool CallPython(PyObject* callable, const GRTValue* args, size_t num_args, GRTValue& result) {
   const Owned tuple(PyTuple_New(static_cast<Py_ssize_t>(num_args)));
   if (!tuple) return false;
   for (size_t i = 0; i < num_args; ++i) {
-    Owned item = Unpack(args[i], nullptr);
+    Owned item = Unpack(args[i], {});
     if (!item) return false;
     PyTuple_SetItem(tuple.get(), static_cast<Py_ssize_t>(i), item.release());
   }
   const Owned returned(MayTakeGil([&] { return PyObject_CallObject(callable, tuple.get()); }));
-  Owned like = Share(Py_None);
-  return returned && Pack(returned.get(), result, like);
+  Caller caller;
+  return returned && Pack(returned.get(), result, caller);
 }
 
 int Trampoline(void* callable, const GRTValue* args, size_t num_args, GRTValue* result) {
@@ -66,13 +45,34 @@ int Trampoline(void* callable, const GRTValue* args, size_t num_args, GRTValue* 
 
 }  // namespace
 
+Owned CallPacked(PyObject* function, PyObject* args, bool release_gil, Framework* framework) {
+  if (!IsHandle(function) || !PyTuple_Check(args)) {
+    return Owned(PyErr_Format(PyExc_TypeError, "cannot call %R with %R", function, args));
+  }
+  std::optional<Framework> wanted;
+  Caller caller{.framework = framework, .wanted = framework ? nullptr : &wanted};
+  ValueList values;
+  if (!values.PackAll(args, caller)) {
+    return wanted ? wanted->Call(function, args, release_gil)
+                  : Owned(Blame(HandleOf(function), values.size()));
+  }
+  GRTValue result{};
+  const auto call = [&] {
+    return GRTFuncCall(HandleOf(function), values.data(), values.size(), &result);
+  };
+  if (!Check(release_gil ? WithoutGil(call) : call())) return Owned();
+  Owned object = Unpack(result, caller);
+  Release(result);
+  return object;
+}
+
 extern "C" GRT_API PyObject* GRTPyCall(PyObject* function, PyObject* args) {
-  return CallPacked(function, args, true);
+  return CallPacked(function, args, true, nullptr).release();
 }
 
 // For functions that take nanoseconds: once released, the GIL may take milliseconds to come back.
 extern "C" GRT_API PyObject* GRTPyCallBriefly(PyObject* function, PyObject* args) {
-  return CallPacked(function, args, false);
+  return CallPacked(function, args, false, nullptr).release();
 }
 
 extern "C" GRT_API PyObject* GRTPyGetFunction(const char* name) {
@@ -92,7 +92,7 @@ extern "C" GRT_API PyObject* GRTPyDescribe(PyObject* handle) {
   if (!IsHandle(handle)) return PyErr_Format(PyExc_TypeError, "not a graphrt object: %R", handle);
   const char* text = GRTObjectTypeName(HandleOf(handle));
   if (GRTValueOf(HandleOf(handle)).tag == kGRTFunction) GRTFuncSignature(HandleOf(handle), &text);
-  return Unpack({kGRTCString, 0, {.c_string = text}}, nullptr).release();
+  return Unpack({kGRTCString, 0, {.c_string = text}}, {}).release();
 }
 
 // Takes over the entries of `bindings` that Bindings names; it may be given in several parts.
@@ -110,7 +110,7 @@ extern "C" GRT_API PyObject* GRTPyBind(PyObject* bindings) {
       {"restore", &bound.restore},
       {"blame", &bound.blame},
       {"restart_class", &bound.restart_class},
-      {"restart", &bound.restart},
+      {"allocate", &bound.allocate},
       {"exchange_apis", &bound.exchange_apis},
       {"numpy_class", &bound.numpy_class},
       {"numpy_export", &bound.numpy_export},

@@ -103,13 +103,13 @@ bool IsPlainTensor(PyObject* tensor) {
   });
 }
 
-// Device memory needs a stream, and rarer dtypes need more care than the fast paths take.
-bool IsEveryday(DLDataType dtype, DLDevice device) {
+// Rarer dtypes need more care than the fast paths take.
+bool IsEveryday(DLDataType dtype) {
   const bool known = dtype.code == kDLInt || dtype.code == kDLFloat || dtype.code == kDLBfloat ||
                      dtype.code == kDLBool;
   const bool sized = dtype.bits >= (dtype.code == kDLInt || dtype.code == kDLBool ? 8 : 16) &&
                      dtype.bits <= (dtype.code == kDLBfloat ? 16 : 64);
-  return known && sized && dtype.lanes == 1 && device.device_type == kDLCPU;
+  return known && sized && dtype.lanes == 1;
 }
 
 // A fake or functional tensor has no storage, and a view of one points just past NULL.
@@ -121,7 +121,20 @@ bool HasStorage(PyObject* tensor, const DLTensor& view) {
                        PyLong_AsSize_t(offset.get()) * (view.dtype.bits / 8);
 }
 
-GRTObject* ImportExchanged(const DLPackExchangeAPI& api, PyObject* object) {
+// The exchange API orders nothing, so GPU memory can be taken only on its framework's own stream.
+bool IsReady(const DLPackExchangeAPI& api, PyObject* object, const DLTensor& view, Caller& caller) {
+  if (view.device.device_type == kDLCPU) return true;
+  if (caller.framework) return caller.framework->Owns(object, view.device);
+  void* stream = nullptr;
+  if (view.device.device_type == kDLCUDA && caller.wanted &&
+      api.current_work_stream(kDLCUDA, view.device.device_id, &stream) == 0) {
+    caller.wanted->emplace(object, view.device.device_id,
+                           stream ? reinterpret_cast<intptr_t>(stream) : 1, view.dtype);
+  }
+  return false;
+}
+
+GRTObject* ImportExchanged(const DLPackExchangeAPI& api, PyObject* object, Caller& caller) {
   DLManagedTensorVersioned* managed = nullptr;
   if (MayTakeGil([&] { return api.managed_tensor_from_py_object_no_sync(object, &managed); }) !=
           0 ||
@@ -129,8 +142,8 @@ GRTObject* ImportExchanged(const DLPackExchangeAPI& api, PyObject* object) {
     return nullptr;
   }
   GRTObject* array = nullptr;
-  if (!Versioned::SurvivesFailure(*managed) ||
-      !IsEveryday(managed->dl_tensor.dtype, managed->dl_tensor.device) ||
+  if (!Versioned::SurvivesFailure(*managed) || !IsEveryday(managed->dl_tensor.dtype) ||
+      !IsReady(api, object, managed->dl_tensor, caller) ||
       !HasStorage(object, managed->dl_tensor) ||
       GRTArrayFromDLPackVersioned(managed, nullptr, &array) != kGRTOk) {
     KeepingException([&] { GRTDLPackDeleteVersioned(managed); });
@@ -147,12 +160,12 @@ GRTObject* ImportNumPy(PyObject* object) {
 
 }  // namespace
 
-GRTObject* ImportFast(PyObject* object) {
+GRTObject* ImportFast(PyObject* object, Caller& caller) {
   GRTObject* array = nullptr;
   if (reinterpret_cast<PyObject*>(Py_TYPE(object)) == bound.numpy_class) {
     array = ImportNumPy(object);
   } else if (const DLPackExchangeAPI* api = ExchangeApiOf(object); api && IsPlainTensor(object)) {
-    array = ImportExchanged(*api, object);
+    array = ImportExchanged(*api, object, caller);
   }
   // The slow path will either cope or give a better message. Ctrl-C is not an Exception.
   if (!array && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
@@ -165,7 +178,7 @@ Owned ExportFast(GRTObject* array, PyObject* like) {
   DLDevice device{};
   uint32_t flags = 0;
   if (!api || !Check(GRTArrayInfo(array, nullptr, nullptr, &dtype, &device, &flags)) ||
-      flags != 0 || !IsEveryday(dtype, device)) {
+      flags != 0 || !IsEveryday(dtype) || device.device_type != kDLCPU) {
     return Owned();
   }
   DLManagedTensorVersioned* managed = nullptr;

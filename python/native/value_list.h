@@ -19,13 +19,13 @@ class ValueList {
   }
 
   // Packs every item of a tuple, once. On failure, size() is the index of the item at fault.
-  bool PackAll(PyObject* tuple, Owned& like) {
+  bool PackAll(PyObject* tuple, Caller& caller) {
     const auto count = static_cast<size_t>(PyTuple_Size(tuple));
     if (count > inline_.size())
       data_ = static_cast<GRTValue*>(PyMem_Calloc(count, sizeof(GRTValue)));
     if (!data_) return PyErr_NoMemory() != nullptr;
     for (; size_ < count; ++size_) {
-      if (!Pack(PyTuple_GetItem(tuple, static_cast<Py_ssize_t>(size_)), data_[size_], like))
+      if (!Pack(PyTuple_GetItem(tuple, static_cast<Py_ssize_t>(size_)), data_[size_], caller))
         return false;
     }
     return true;

@@ -43,11 +43,11 @@ bool PackBits(PyObject* object, GRTTag tag, GRTValue& value) {
 }
 
 // A tuple of ints is a shape; any other sequence is a list.
-bool PackSequence(PyObject* sequence, GRTValue& value, Owned& like) {
+bool PackSequence(PyObject* sequence, GRTValue& value, Caller& caller) {
   const Owned tuple(PySequence_Tuple(sequence));  // A list might change while its items convert.
   if (!tuple || Py_EnterRecursiveCall(" while packing an argument")) return false;
   ValueList items;
-  const bool packed = items.PackAll(tuple.get(), like);
+  const bool packed = items.PackAll(tuple.get(), caller);
   Py_LeaveRecursiveCall();
   if (!packed) return false;
   const auto is_int = [](const GRTValue& item) { return item.tag == kGRTInt; };
@@ -64,7 +64,7 @@ bool PackSequence(PyObject* sequence, GRTValue& value, Owned& like) {
 
 enum class Outcome : uint8_t { kFailed, kPacked, kUnknown };
 
-Outcome PackKnown(PyObject* object, GRTValue& value, Owned& like) {
+Outcome PackKnown(PyObject* object, GRTValue& value, Caller& caller) {
   const auto outcome = [](bool packed) { return packed ? Outcome::kPacked : Outcome::kFailed; };
   Py_ssize_t size = 0;
   if (object == Py_None) {
@@ -81,12 +81,12 @@ Outcome PackKnown(PyObject* object, GRTValue& value, Owned& like) {
   } else if (IsHandle(object)) {
     GRTObjectRetain(HandleOf(object));
     value = GRTValueOf(HandleOf(object));
-  } else if (GRTObject* array = ImportFast(object)) {
+  } else if (GRTObject* array = ImportFast(object, caller)) {
     value = GRTValueOf(array);
-  } else if (PyErr_Occurred()) {
+  } else if (PyErr_Occurred() || caller.must_restart()) {
     return Outcome::kFailed;
   } else if (PyTuple_Check(object) || PyList_Check(object)) {
-    return outcome(PackSequence(object, value, like));
+    return outcome(PackSequence(object, value, caller));
   } else if (PyBytes_Check(object)) {
     return outcome(
         Create<char>(GRTBytesCreate, PyBytes_AsString(object), PyBytes_Size(object), value));
@@ -100,8 +100,10 @@ Outcome PackKnown(PyObject* object, GRTValue& value, Owned& like) {
   return Outcome::kPacked;
 }
 
-Owned UnpackArray(GRTObject* array, PyObject* like) {
+Owned UnpackArray(GRTObject* array, const Caller& caller) {
+  PyObject* like = caller.like.get();
   if (!like || IsHandle(like) || IsOpaque(array)) return WrapHandle(array);
+  if (Owned own = caller.framework ? caller.framework->OwnResult(array, like) : Owned()) return own;
   if (Owned fast = ExportFast(array, like); fast || PyErr_Occurred()) return fast;
   const Owned handle = WrapHandle(array);
   if (!handle) return Owned();
@@ -135,7 +137,7 @@ Owned UnpackShape(const GRTObject* shape) {
   return tuple;
 }
 
-Owned UnpackList(const GRTObject* list, PyObject* like) {
+Owned UnpackList(const GRTObject* list, const Caller& caller) {
   const GRTValue* data = nullptr;
   size_t size = 0;
   if (!Check(GRTListView(list, &data, &size)) ||
@@ -144,29 +146,44 @@ Owned UnpackList(const GRTObject* list, PyObject* like) {
   }
   Owned items(PyList_New(0));
   for (size_t i = 0; items && i < size; ++i) {
-    const Owned item = Unpack(data[i], like);
+    const Owned item = Unpack(data[i], caller);
     if (!item || PyList_Append(items.get(), item.get()) != 0) items = Owned();
   }
   Py_LeaveRecursiveCall();
   return items;
 }
 
+// After `convert` has raised. Always false.
+bool NoteRestart(Caller& caller) {
+  if (!caller.wanted || !PyErr_ExceptionMatches(bound.restart_class)) return false;
+  const Owned details(PyObject_GetAttrString(TakeException().get(), "args"));
+  PyObject* array = nullptr;
+  int device = 0;
+  long long stream = 0;  // NOLINT(google-runtime-int): CPython's type.
+  if (details && PyArg_ParseTuple(details.get(), "OiL", &array, &device, &stream))
+    caller.wanted->emplace(array, device, stream);
+  return false;
+}
+
 }  // namespace
 
-bool Pack(PyObject* object, GRTValue& value, Owned& like) {
-  Outcome outcome = PackKnown(object, value, like);
+bool Pack(PyObject* object, GRTValue& value, Caller& caller) {
+  Outcome outcome = PackKnown(object, value, caller);
   if (outcome == Outcome::kUnknown) {
-    const Owned converted = Call(bound.convert, object, like.get() == Py_None ? Py_False : Py_True);
-    if (!converted) return false;
-    outcome = PackKnown(converted.get(), value, like);
+    const Owned converted = Call(bound.convert, object, caller.wanted ? Py_True : Py_False);
+    if (!converted) return NoteRestart(caller);
+    outcome = PackKnown(converted.get(), value, caller);
   }
   if (outcome == Outcome::kUnknown) PyErr_Format(PyExc_TypeError, "cannot pass %R", object);
   if (outcome != Outcome::kPacked) return false;
-  if (!like && value.tag == kGRTArray && !IsOpaque(value.as.object)) like = Share(object);
-  return true;
+  if (value.tag != kGRTArray || IsOpaque(value.as.object)) return true;
+  if (!caller.like) caller.like = Share(object);
+  if (!caller.framework || caller.framework->Borrow(object, value.as.object)) return true;
+  Release(std::exchange(value, {}));
+  return false;
 }
 
-Owned Unpack(const GRTValue& value, PyObject* like) {
+Owned Unpack(const GRTValue& value, const Caller& caller) {
   switch (value.tag) {
     case kGRTNone:
       return Share(Py_None);
@@ -191,9 +208,9 @@ Owned Unpack(const GRTValue& value, PyObject* like) {
     case kGRTShape:
       return UnpackShape(value.as.object);
     case kGRTList:
-      return UnpackList(value.as.object, like);
+      return UnpackList(value.as.object, caller);
     case kGRTArray:
-      return UnpackArray(value.as.object, like);
+      return UnpackArray(value.as.object, caller);
     default:
       PyObject* boxed = Unbox(value.as.object);
       return boxed ? Share(boxed) : WrapHandle(value.as.object);

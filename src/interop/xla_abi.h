@@ -48,11 +48,19 @@ struct ErrorRequest {
   int code;
 };
 
+struct StreamRequest {
+  Header header;
+  void* context;
+  void* stream;
+};
+
 struct Api {
   Header header;
   Version version;
   const void* internal;
   void* (*create_error)(ErrorRequest*);
+  void* unused[3];
+  void* (*get_stream)(StreamRequest*);
 };
 
 struct Buffer {

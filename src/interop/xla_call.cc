@@ -45,10 +45,10 @@ PackedFunc Bind(const PackedFunc& function, const Value& pattern) {
           }};
 }
 
-NDArray Borrow(const xla::Buffer& buffer, uint32_t flags) {
+NDArray Borrow(const xla::Buffer& buffer, Device device, uint32_t flags) {
   const auto wrap = [&](DType dtype) {
     return NDArray::Wrap(
-        {buffer.data, kCpu, static_cast<int32_t>(buffer.rank), dtype, buffer.extents, nullptr, 0},
+        {buffer.data, device, static_cast<int32_t>(buffer.rank), dtype, buffer.extents, nullptr, 0},
         nullptr, nullptr, flags);
   };
   switch (buffer.element) {
@@ -69,18 +69,38 @@ NDArray Borrow(const xla::Buffer& buffer, uint32_t flags) {
   }
 }
 
-void Execute(const xla::CallFrame& frame) {
+void Execute(const xla::CallFrame& frame, Device device) {
   const auto& name = *static_cast<const xla::Text*>(frame.attributes.items[0]);
   std::vector<Value> inputs;
   for (const xla::Buffer* input : std::span(frame.inputs.items, frame.inputs.count))
-    inputs.emplace_back(Borrow(*input, kGRTArrayReadOnly));
+    inputs.emplace_back(Borrow(*input, device, kGRTArrayReadOnly));
   const auto results =
       GetFunc({name.data, name.size}).CallPacked(inputs).As<std::vector<NDArray>>();
   for (int64_t i = 0; i < frame.results.count; ++i)
-    Copy(Borrow(*frame.results.items[i], 0), results.at(i));
+    Copy(Borrow(*frame.results.items[i], device, 0), results.at(i));
+}
+
+// XLA says which stream, and the buffers' addresses say which GPU. An empty buffer has no address.
+void* ExecuteOnGpu(const xla::CallFrame& frame) {
+  xla::StreamRequest request{{sizeof request, nullptr}, frame.context, nullptr};
+  if (void* error = frame.api->get_stream(&request)) return error;
+  for (const xla::Buffer* result : std::span(frame.results.items, frame.results.count)) {
+    if (std::count(result->extents, result->extents + result->rank, 0) > 0) continue;
+    if (cuda::DeviceCount() == 0) cuda::BackendFor(0);  // It throws, to say why.
+    const std::optional<Device> device = cuda::BackendIfLoaded()->Locate(result->data, {});
+    if (!device || device->device_type != kDLCUDA)
+      Fail(ErrorKind::kRuntime, "XLA's result is not in a GPU's memory");
+    const auto stream =
+        std::max(reinterpret_cast<cuda::Stream>(request.stream), cuda::kDefaultStream);
+    const cuda::FrameworkScope scope(device->device_id, stream, std::nullopt);
+    Execute(frame, *device);
+    break;
+  }
+  return nullptr;
 }
 
 // Its one attribute is the function's name.
+template <bool kOnGpu>
 void* Handle(xla::CallFrame* frame) noexcept {
   if (const xla::Extension* asked = frame->header.extensions;
       asked && asked->type == xla::kMetadataExtension) {
@@ -91,7 +111,8 @@ void* Handle(xla::CallFrame* frame) noexcept {
     return nullptr;
   }
   try {
-    Execute(*frame);
+    if (kOnGpu) return ExecuteOnGpu(*frame);
+    Execute(*frame, kCpu);
     return nullptr;
   } catch (const std::exception& error) {
     xla::ErrorRequest request{{offsetof(xla::ErrorRequest, code) + sizeof(int), nullptr},
@@ -104,6 +125,10 @@ void* Handle(xla::CallFrame* frame) noexcept {
 }  // namespace
 
 GRT_REGISTER("xla.bind(function, pattern)", Bind);
-GRT_REGISTER("xla.handler()", [] { return reinterpret_cast<intptr_t>(Handle); });
+GRT_REGISTER("xla.handler(on_gpu)",
+             [](bool on_gpu) {
+               return reinterpret_cast<intptr_t>(on_gpu ? Handle<true> : Handle<false>);
+             },
+             {false});
 
 }  // namespace graphrt

@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "runtime/cuda_backend.h"
 #include "runtime/function/containers.h"
 #include "runtime/last_error.h"
 
@@ -263,6 +264,7 @@ int GRTFuncSignature(const GRTObject* function, const char** out) {
 
 int GRTFuncCall(const GRTObject* function, const GRTValue* args, size_t num_args, GRTValue* out) {
   return Produce(__func__, out, [&](const Entry& entry) {
+    const cuda::OperationScope operation;
     return entry.Function(function)->Call(entry.Values(args, num_args)).Detach();
   });
 }

@@ -10,6 +10,7 @@
 
 #include "runtime/cuda_backend.h"
 #include "runtime/lazy.h"
+#include "runtime/ndarray/array_access.h"
 #include "runtime/ndarray/layout.h"
 
 namespace graphrt::cuda {
@@ -65,6 +66,13 @@ const Handle& EventOf(const Ref<Object>& object) {
   Fail(ErrorKind::kType, "expected a CUDA event, got a ", object->type_name());
 }
 
+void HandOverArray(int device, Stream consumer, const std::optional<NDArray>& array) {
+  Checked(consumer);
+  const bool whole = !array || array->is_opaque() || array->device() != Device(kDLCUDA, device);
+  if (const Backend* backend = BackendIfUsable(device))
+    backend->HandOver(device, consumer, whole ? NDArray() : *array);
+}
+
 }  // namespace
 
 const Backend& BackendFor(int device) {
@@ -76,7 +84,8 @@ const Backend& BackendFor(int device) {
 }
 
 const Backend* BackendIfUsable(int device) {
-  return device < DeviceCount() ? BackendIfLoaded() : nullptr;
+  const Backend* backend = TheLibrary().backend;
+  return backend && backend->Serves(device) ? backend : nullptr;
 }
 
 const Backend* BackendIfLoaded() noexcept { return loaded_backend; }
@@ -88,17 +97,37 @@ Stream CurrentStream(int device) {
   return found == current_streams.end() ? kDefaultStream : found->second;
 }
 
-void SetCurrentStream(int device, Stream stream) { current_streams[device] = Checked(stream); }
+void SetCurrentStream(int device, Stream stream) {
+  Checked(stream);
+  if (const Backend* backend = BackendIfLoaded()) backend->LeaveStream(device);
+  current_streams[device] = stream;
+}
 
-void HandOver(int device, Stream consumer) {
-  Checked(consumer);
-  if (const Backend* backend = BackendIfUsable(device)) backend->HandOver(device, consumer);
+void HandOver(int device, Stream consumer) { HandOverArray(device, consumer, std::nullopt); }
+
+void NoteUse(const NDArray& array, Access access) {
+  // Without a usable device there is no work to order, and the launch says why.
+  if (const Backend* backend = BackendIfUsable(array.device().device_id))
+    backend->NoteUse(array, access);
+}
+
+FrameworkScope::FrameworkScope(int device, Stream stream, std::optional<PackedFunc> allocator)
+    : device_(device), previous_stream_(CurrentStream(device)) {
+  SetCurrentStream(device, stream);
+  previous_allocator_ = std::exchange(result_allocator, std::move(allocator));
+}
+
+FrameworkScope::~FrameworkScope() {
+  result_allocator = std::move(previous_allocator_);
+  if (const Backend* backend = BackendIfLoaded()) backend->LeaveStream(device_);
+  current_streams.find(device_)->second = previous_stream_;
 }
 
 void Synchronize(int device) { BackendFor(device).Synchronize(device); }
 
 NDArray AllocateResult(const Shape& shape, DType dtype, Device device) {
-  if (!result_allocator || device.device_type != kDLCUDA) return {};
+  if (device.device_type != kDLCUDA || !result_allocator || std::ranges::count(shape, 0) > 0)
+    return {};
   // A copy is called, since the call may replace the thread's allocator.
   const Value made = PackedFunc(*result_allocator)(shape, dtype, device);
   if (made.is_none()) return {};
@@ -106,6 +135,7 @@ NDArray AllocateResult(const Shape& shape, DType dtype, Device device) {
   if (std::ranges::equal(array.shape(), shape) && array.dtype() == dtype &&
       array.device() == device && array.is_contiguous() && !array.readonly() &&
       IsAligned(array, 16)) {
+    NoteUse(array, Access::kWrite);
     return array;
   }
   Fail(ErrorKind::kRuntime, "the result allocator must give an aligned row-major ", dtype,
@@ -115,7 +145,18 @@ NDArray AllocateResult(const Shape& shape, DType dtype, Device device) {
 GRT_REGISTER("runtime.cuda.device_count()", DeviceCount);
 GRT_REGISTER("runtime.cuda.current_stream(device)", CurrentStream);
 GRT_REGISTER("runtime.cuda.set_current_stream(device, stream)", SetCurrentStream);
-GRT_REGISTER("runtime.cuda.hand_over(device, stream)", HandOver);
+GRT_REGISTER("runtime.cuda.hand_over(device, stream, array)", HandOverArray, {Value()});
+GRT_REGISTER("runtime.cuda.is_available(device)",
+             [](int device) { return BackendIfUsable(device) != nullptr; });
+GRT_REGISTER("runtime.cuda.call_in_framework(device, stream, allocator, body)",
+             [](int device, Stream stream, const PackedFunc& allocator, const PackedFunc& body) {
+               const FrameworkScope scope(device, stream, allocator);
+               return body();
+             });
+GRT_REGISTER("runtime.cuda.borrow(array)", [](const NDArray& array) {
+  if (const Ref<Object>& import = ArrayAccess::ImportOf(array))
+    static_cast<const Import*>(import.get())->borrowed = true;
+});
 GRT_REGISTER("runtime.cuda.synchronize(device)", Synchronize);
 GRT_REGISTER("runtime.cuda.swap_allocator(allocator)",
              [](const std::optional<PackedFunc>& allocator) {
@@ -137,12 +178,13 @@ GRT_REGISTER("runtime.cuda.wait_event(device, stream, event)",
                BackendFor(device).WaitEvent(device, Checked(stream), EventOf(event));
              });
 GRT_REGISTER("runtime.cuda.event_done(event, block)", [](const Ref<Object>& event, bool block) {
-  return BackendFor(0).EventDone(EventOf(event), block);
+  return BackendFor(EventOf(event).device()).EventDone(EventOf(event), block);
 });
-GRT_REGISTER("runtime.cuda.seconds_between(start, end)",
-             [](const Ref<Object>& start, const Ref<Object>& end) {
-               return BackendFor(0).SecondsBetween(EventOf(start), EventOf(end));
-             });
+GRT_REGISTER("runtime.cuda.seconds_between(start, end)", [](const Ref<Object>& start,
+                                                            const Ref<Object>& end) {
+  return BackendFor(EventOf(start).device()).SecondsBetween(EventOf(start), EventOf(end));
+});
+GRT_REGISTER("testing.poison_cuda_memory(on)", [](bool on) { return BackendFor(0).SetPoison(on); });
 GRT_REGISTER("runtime.cuda.memory_stats(device, reset_peak)", [](int device, bool reset) {
   const MemoryStats stats = BackendFor(device).Stats(device, reset);
   return Shape{stats.in_use, stats.reserved, stats.peak_reserved};

@@ -107,14 +107,15 @@ def relaid(rng, x):
 
 
 def longest_sum(edges):
-    """How many numbers are added in turn: a node's edges, in chunks of at most 1024."""
-    return min(max(np.bincount(ids, minlength=1).max() for ids in edges[:2]), 1024)
+    """The most edges that one node has, in either direction."""
+    return max(np.bincount(ids, minlength=1).max() for ids in edges[:2])
 
 
 def assert_close(actual, expected, dtype, scale=1.0, terms=0, *, magnitude=0.0, roundings=0):
     """Allows one rounding to `dtype`, and the error of accumulating numbers of size `scale`.
 
     Adding n terms in turn can lose n / 2 units in the last place; equal terms come near half that.
+    A kernel adds at most 1024 in turn. The reference adds them all, which counts in float64.
     Where the terms were themselves rounded to `dtype`, `roundings` times, each element may also be
     off by that many half units of its own `magnitude`: the sum of its terms' absolute values.
     Errors over many terms cancel, so no more of that counts than `scale`.
@@ -122,7 +123,8 @@ def assert_close(actual, expected, dtype, scale=1.0, terms=0, *, magnitude=0.0, 
     assert actual.dtype == dtype
     assert actual.shape == expected.shape
     unit = float(ml_dtypes.finfo(dtype).eps)
-    accumulated = float(np.finfo("d" if dtype == np.float64 else "f").eps) * (32 + terms / 4)
+    precision = float(np.finfo("d" if dtype == np.float64 else "f").eps)
+    accumulated = precision * (32 + min(terms, 1024) / 4) + float(np.finfo("d").eps) * terms / 4
     limit = unit * (np.abs(expected) + roundings / 2 * np.minimum(magnitude, scale))
     limit = limit + accumulated * scale + float(ml_dtypes.finfo(dtype).tiny)
     with np.errstate(invalid="ignore"):

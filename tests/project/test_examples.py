@@ -10,6 +10,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 
 import graphrt as grt
 from support import ROOT, run_python
@@ -39,13 +40,18 @@ def example(name, *arguments):
 
 
 @pytest.mark.parametrize(("model", "least"), [("gcn", 80.5), ("gat", 81.5)])
-def test_training_reaches_the_papers_accuracy_and_repeats(data, model, least):
-    mean, output = example("train_cora.py", data / "cora", "--model", model, "--seeds", "3")
-    assert mean >= least
-    assert (
-        example("train_cora.py", data / "cora", "--model", model)[1].splitlines()[0]
-        == output.splitlines()[0]
-    )
+def test_training_reaches_the_papers_accuracy_and_repeats(data, model, least, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    script = importlib.import_module("train_cora")
+    printed = example("train_cora.py", data / "cora", "--model", model)[1]
+    cora, before = script.load(data / "cora"), torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        accuracies = [script.train(cora, model, seed) for seed in range(3)]
+    finally:
+        torch.set_num_threads(before)
+    assert 100 * np.mean(accuracies) >= least
+    assert capsys.readouterr().out.splitlines()[0] == printed.splitlines()[0]
 
 
 @pytest.mark.parametrize(

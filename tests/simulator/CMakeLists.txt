@@ -3,8 +3,9 @@
 add_library(simulator_options INTERFACE)
 target_include_directories(simulator_options BEFORE INTERFACE .)
 target_link_libraries(simulator_options INTERFACE graphrt_internal graphrt)
-# A misaligned load traps, as on a GPU. Fibers jump between stacks, which fortified longjmp refuses.
-target_compile_options(simulator_options INTERFACE -O1 -U_FORTIFY_SOURCE -Wno-unknown-pragmas
+describe_architectures(simulator_options 75-real 80-real 90)
+# A misaligned load traps, as on a GPU.
+target_compile_options(simulator_options INTERFACE -O1 -fno-strict-aliasing -Wno-unknown-pragmas
                        -fsanitize=alignment -fsanitize-undefined-trap-on-error)
 
 # The host compiler gets each .cu through a .cc, so that nvcc can have it too.
@@ -14,7 +15,7 @@ function(add_simulated_object name text)
   target_link_libraries(simulated_${name} PRIVATE simulator_options)
 endfunction()
 
-add_library(simulator_parts OBJECT memory.cc primitives.cc streams.cc warps.cc)
+add_library(simulator_parts OBJECT blocks.cc capture.cc devices.cc memory.cc primitives.cc streams.cc)
 target_link_libraries(simulator_parts PRIVATE simulator_options)
 set(parts simulator_parts)
 foreach(source IN LISTS cuda_sources)
@@ -49,11 +50,13 @@ function(plant_fault name source right wrong)
   add_simulator(${name} ${parts} simulated_fault_${name})
 endfunction()
 
-plant_fault(wrong_tail array/message/cuda/softmax.cu "if (e < count) use(" "use(")
-plant_fault(lane_leaves array/message/cuda/softmax.cu "const int64_t column = Least(wanted, p.width - 1);"
-            "const int64_t column = wanted; if (column >= p.width) return;")
-plant_fault(missing_wait runtime/cuda/device.cu "GRT_CUDA(cudaStreamWaitEvent(stream, sequence.tail, 0));" "")
-plant_fault(missing_hand_over runtime/cuda/device.cu "if (sequence.tail) GRT_CUDA(cudaStreamWaitEvent(ToCuda"
-            "if (false) GRT_CUDA(cudaStreamWaitEvent(ToCuda")
-plant_fault(early_release runtime/cuda/device.cu "deferred = sequence.tail &&" "deferred = false &&")
+plant_fault(wrong_tail array/message/cuda/softmax.cu "if (e < edges.count) use(" "use(")
+plant_fault(lane_leaves array/message/cuda/softmax.cu "if (kRevisit && !work.in_hub()) return;"
+            "if (kRevisit ? !work.in_hub() : !work.exists()) return;")
+plant_fault(missing_barrier array/sampling/cuda/layer.cu "__syncthreads();" "")
+plant_fault(overrun array/dense/cuda/ids.cu "if (ThreadId() < size) out.Set(ThreadId(), static_cast"
+            "if (ThreadId() <= size) out.Set(ThreadId(), static_cast")
+plant_fault(missing_wait runtime/cuda/queue.cu "waits |= earlier->" "waits = waits && earlier->")
+plant_fault(missing_hand_over runtime/cuda/queue.cu "user->timeline->HoldBack(waiter, user->tick);" ";")
+plant_fault(early_release runtime/cuda/queue.cu "borrowed && !strayed_ ?" "true ?")
 plant_fault(early_reuse runtime/cuda/pool.cu "block.exported = true;" "block.exported = false;")

@@ -28,6 +28,21 @@ struct Device {
 };
 auto& devices = *new std::array<Device, kDevices>();
 
+auto& pinned = *new std::map<const char*, size_t>();
+
+cudaPointerAttributes Locate(const void* data) {
+  const auto* at = static_cast<const char*>(data);
+  for (int i = 0; i < kDevices; ++i) {
+    if (at >= devices[i].base && at < devices[i].base + kDeviceBytes)
+      return {cudaMemoryTypeDevice, i, data};
+  }
+  auto block = pinned.upper_bound(at);
+  if (block == pinned.begin()) return {};
+  --block;
+  return at < block->first + block->second ? cudaPointerAttributes{cudaMemoryTypeHost, 0, data}
+                                           : cudaPointerAttributes{};
+}
+
 void Protect(int access) {
   for (const Device& device : devices) mprotect(device.base, kDeviceBytes, access);
 }
@@ -58,6 +73,8 @@ using namespace simulator;  // NOLINT(google-build-using-namespace): CUDA's name
 // NOLINTBEGIN(readability-identifier-naming)
 cudaError_t cudaMalloc(void** data, size_t bytes) {
   const auto lock = Lock();
+  if (BreaksCapture()) return cudaErrorStreamCaptureUnsupported;
+  Count("mallocs");
   Device& device = devices[CurrentDevice()];
   if (bytes > kDeviceBytes) return cudaErrorMemoryAllocation;
   char* start = device.base;
@@ -79,6 +96,7 @@ cudaError_t cudaMalloc(void** data, size_t bytes) {
 // It does not wait, which CUDA allows: queued work that still uses the block finds poison.
 cudaError_t cudaFree(void* data) {
   const auto lock = Lock();
+  if (BreaksCapture()) return cudaErrorStreamCaptureUnsupported;
   for (Device& device : devices) {
     const auto block = device.blocks.find(static_cast<char*>(data));
     if (block == device.blocks.end()) continue;
@@ -100,18 +118,37 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 }
 
 cudaError_t cudaHostAlloc(void** data, size_t bytes, unsigned /*flags*/) {
-  *data = bytes <= kDeviceBytes ? std::malloc(bytes) : nullptr;
-  return *data ? cudaSuccess : cudaErrorMemoryAllocation;
+  const auto lock = Lock();
+  CurrentDevice();
+  if (BreaksCapture()) return cudaErrorStreamCaptureUnsupported;
+  *data = bytes <= 2 * kDeviceBytes ? std::malloc(bytes) : nullptr;
+  if (!*data) return cudaErrorMemoryAllocation;
+  pinned[static_cast<char*>(*data)] = bytes;
+  return cudaSuccess;
 }
 
 cudaError_t cudaFreeHost(void* data) {
+  const auto lock = Lock();
+  pinned.erase(static_cast<char*>(data));
   std::free(data);
   return cudaSuccess;
 }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
+  const auto lock = Lock();
+  *attributes = Locate(data);
+  return cudaSuccess;
+}
+
+// A copy to or from pageable memory blocks until the stream gets to it.
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/,
                             cudaStream_t stream) {
-  return Submit(stream, [=] { std::memcpy(to, from, bytes); });
+  auto lock = Lock();
+  const bool pageable = Locate(to).type == cudaMemoryTypeUnregistered ||
+                        Locate(from).type == cudaMemoryTypeUnregistered;
+  lock.unlock();
+  const cudaError_t status = Submit(stream, [=] { std::memcpy(to, from, bytes); });
+  return pageable && status == cudaSuccess ? cudaStreamSynchronize(stream) : status;
 }
 
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {

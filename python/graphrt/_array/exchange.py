@@ -163,7 +163,7 @@ def from_dlpack(
     return _import(x, None if device is None else Device(device), copy, alignment, contiguous)[0]
 
 
-def _convert(x: Any, is_argument: bool) -> object:
+def _convert(x: Any, may_restart: bool) -> object:
     """Turn a value that the native helper does not know into one that it does."""
     if isinstance(x, np.generic):
         x = x.item()
@@ -179,7 +179,7 @@ def _convert(x: Any, is_argument: bool) -> object:
     if isinstance(x, range):
         return list(x)
     if (hasattr(x, "__dlpack__") and not isinstance(x, type)) or _has_buffer(x):
-        if is_argument:
+        if may_restart:
             streams.claim(x)
         array, copied = _import(x)
         return _as_readonly((array,)) if copied else array  # A write to a copy would be lost.
@@ -203,8 +203,6 @@ def _to_jax(array: NDArray) -> Any:
 
 def _restore(array: NDArray, like: object) -> Array:
     """Give a result the type of the first array argument."""
-    if (own := streams.own_result(array, like)) is not None:
-        return own
     for name, cls in (("torch", "Tensor"), ("cupy", "ndarray")):
         if is_instance(like, name, cls):
             # These two ignore the read-only flag.

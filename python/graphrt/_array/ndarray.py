@@ -176,7 +176,11 @@ class NDArray(_ffi.ArrayHandle):
             (demands.device_type, demands.device_id) if demands.device_type else self.device._dlpack
         )
         if kind == streams.CUDA and stream != -1:
-            _hand_over((index, streams.DEFAULT_STREAM if stream is None else stream))
+            # Unless the capsule surely shares this array's memory, the consumer waits for all work.
+            asked = demands.device_type or demands.alignment or demands.copy
+            shared = self.is_contiguous and (versioned or not self.readonly) and not asked
+            consumer = streams.DEFAULT_STREAM if stream is None else stream
+            _hand_over((index, consumer, self if shared else None))
         return capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:

@@ -50,10 +50,13 @@ def call(name: str, arguments: Sequence[Any], results: Sequence[Any]) -> list[ja
     if _uses_ffi() and all(x.dtype.name in _FFI_DTYPES for x in inputs):
         return list(_primitive().bind(*inputs, function=function, shapes=shapes))
 
+    device = next((value.device for value in arguments if isinstance(value, grt.Graph)), "cpu")
+
     def on_host(*arrays: Any) -> tuple[Any, ...]:
-        made = function(*map(np.asarray, arrays))
+        made = function(*(grt.from_dlpack(np.asarray(x), device=device) for x in arrays))
         return tuple(
-            np.asarray(array, like.dtype) for array, like in zip(made, shapes, strict=True)
+            np.asarray(array.to("cpu").numpy(), like.dtype)
+            for array, like in zip(made, shapes, strict=True)
         )
 
     return list(jax.pure_callback(on_host, shapes, *inputs, vmap_method="sequential"))
@@ -107,8 +110,9 @@ def _primitive() -> Any:
     from jax.extend.core import Primitive
     from jax.interpreters import ad, batching, mlir
 
-    handler = _ffi.capsules.pointer(grt.get_func("xla.handler")())
-    jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(handler), platform="cpu")
+    for platform in ("cpu", "CUDA"):
+        handler = _ffi.capsules.pointer(grt.get_func("xla.handler")(platform != "cpu"))
+        jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(handler), platform=platform)
     primitive: Any = Primitive(_TARGET)
     primitive.multiple_results = True
     primitive.def_impl(lambda *arrays, function, shapes: function(*map(jnp.asarray, arrays)))
@@ -117,7 +121,8 @@ def _primitive() -> Any:
             jax.core.ShapedArray(like.shape, like.dtype) for like in shapes
         ]
     )
-    mlir.register_lowering(primitive, _lower, platform="cpu")
+    for platform in ("cpu", "cuda"):
+        mlir.register_lowering(primitive, _lower, platform=platform)
     batching.primitive_batchers[primitive] = _map
     ad.primitive_jvps[primitive] = _no_derivative
     return primitive

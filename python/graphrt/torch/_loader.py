@@ -60,6 +60,12 @@ class RemoteRows:
         raise NotImplementedError
 
 
+class _Pinned(NamedTuple):
+    """Rows in host memory that the graph's GPU gathers from."""
+
+    array: grt.NDArray
+
+
 def _each(function: Callable[[Any], Any], data: Any) -> Any:
     if isinstance(data, Mapping):
         return {name: function(array) for name, array in data.items()}
@@ -72,6 +78,8 @@ def _gather(data: Any, nodes: Tensor) -> Any:
     def take(rows: Any) -> Any:
         if isinstance(rows, RemoteRows):
             return partial(rows.gather, nodes)
+        if isinstance(rows, _Pinned):
+            return to_tensor(grt.gather(rows.array, nodes))
         return to_tensor(grt.gather(rows, grt.from_dlpack(nodes).to(rows.device)))
 
     return _each(take, data)
@@ -102,6 +110,7 @@ class _Loader:
         rank: int = 0,
         world_size: int = 1,
         prefetch: int = 2,
+        pin_memory: bool = False,
         **unknown: object,
     ) -> None:
         self._who = who = type(self).__name__
@@ -118,6 +127,8 @@ class _Loader:
         self._rank, self._world_size, self._prefetch = rank, world_size, prefetch
         self._seed, self._epoch = as_seed(who, seed) % 2**64, 0
         self._features = self._node_data("features", features)
+        if pin_memory:
+            self._features = _each(self._pinned, self._features)
         self._options: dict[str, Any] = {
             "prob": numbers_for(g, who, "prob", prob),
             "replace": replace,
@@ -148,6 +159,19 @@ class _Loader:
             return rows
 
         return _each(share, data)
+
+    def _pinned(self, rows: Any) -> Any:
+        if self._g.device.type != "cuda":
+            raise ValueError(
+                f"{self._who}: pin_memory needs a graph on a GPU, got {self._g.device}"
+            )
+        if isinstance(rows, RemoteRows) or rows.device.type == "cuda":
+            return rows
+        try:
+            grt.gather(rows, grt.empty(0, "int64", self._g.device))
+        except ValueError:  # They are not pinned yet, or their rows have gaps.
+            rows = grt.empty(rows.shape, rows.dtype, "cuda_host").copy_(rows)
+        return _Pinned(rows)
 
     def _node_ids(self, name: str, given: Ids) -> np.ndarray[Any, Any]:
         ids = self._array(name, as_ids(self._who, name, given)).to("cpu").numpy()
@@ -259,6 +283,9 @@ class NeighborLoader(_Loader):
         Ranks with one seed share out the items, and all take the same number of steps.
     prefetch
         How many batches a background thread makes ahead. 0 makes each when it is asked for.
+    pin_memory
+        For a graph on a GPU and features too large for it: keep them in pinned host memory, from
+        which the GPU reads each batch's rows.
 
     Examples
     --------

@@ -83,6 +83,7 @@ void Checker::Writable(std::string_view name, const NDArray& a) const {
     Fail(ErrorKind::kValue, name, " overlaps itself, with shape ", a.shape(), " and strides ",
          a.strides());
   }
+  if (a.device().device_type == kDLCUDA) cuda::NoteUse(a, cuda::Access::kWrite);
 }
 
 void Checker::OnDevice(std::string_view name, const NDArray& a, std::string_view other,
@@ -111,8 +112,8 @@ NDArray Checker::Empty(const Shape& shape, DType dtype, Device device) const {
   }
 }
 
-NDArray Checker::EmptyAs(const NDArray& like, const Shape& shape) const {
-  NDArray fresh = Empty(shape, like.dtype(), like.device());
+NDArray Checker::EmptyAs(const NDArray& like, const Shape& shape, Device device) const {
+  NDArray fresh = Empty(shape, like.dtype(), device);
   if (like.flags() & kGRTArrayPadded) ArrayAccess::AddFlags(fresh, kGRTArrayPadded);
   return fresh;
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 
+#include "runtime/cuda_backend.h"
 #include "runtime/ndarray/layout.h"
 
 namespace graphrt {
@@ -15,10 +16,14 @@ namespace graphrt {
 // Where results for an array on `device` go: pinned memory gives ordinary host memory.
 inline Device ResultDevice(Device device) { return device.is_host() ? kCpu : device; }
 
-// The elements of an array that a front file has checked; null for a null array.
+// The elements of an array that a front file has checked; null for a null array. On a GPU, this is
+// also what puts the caller's kernels after another stream's writes to them.
 template <class T>
 T* Data(const NDArray& array) {
-  return array ? static_cast<T*>(array.raw_data()) : nullptr;
+  if (!array) return nullptr;
+  if (array.device().device_type == kDLCUDA) [[unlikely]]
+    cuda::NoteUse(array, cuda::Access::kRead);
+  return static_cast<T*>(array.raw_data());
 }
 
 // These three are for an array with a first axis. A dense row's elements lie in order without gaps.
@@ -55,7 +60,8 @@ class Checker {
   // As HasElements, and it has a first axis.
   void HasRows(std::string_view name, const NDArray& a) const;
 
-  // As HasElements, and each element may be written and is a different one.
+  // As HasElements, and each element may be written and is a different one. Every write to
+  // an array that the call did not allocate comes after this, which on a GPU notes the write.
   void Writable(std::string_view name, const NDArray& a) const;
 
   void OnDevice(std::string_view name, const NDArray& a, std::string_view other,
@@ -67,8 +73,11 @@ class Checker {
   // NDArray::Empty, with this operation's name on its errors.
   NDArray Empty(const Shape& shape, DType dtype, Device device) const;
 
-  // The same with the dtype and device of `like`, and its padding of narrow elements.
-  NDArray EmptyAs(const NDArray& like, const Shape& shape) const;
+  // The same with the dtype of `like`, and its padding of narrow elements.
+  NDArray EmptyAs(const NDArray& like, const Shape& shape, Device device) const;
+  NDArray EmptyAs(const NDArray& like, const Shape& shape) const {
+    return EmptyAs(like, shape, like.device());
+  }
 
  private:
   std::string_view operation_;

@@ -39,14 +39,32 @@ NDArray RunStarts(const NDArray& sorted) {
   return Pad(differs, {1, 0}, PadMode::kConstant, true);
 }
 
+// A GPU reads pinned rows where they lie, so `x` may be larger than its memory.
+void CheckPinned(const Checker& check, const NDArray& x, Device gpu) {
+  const cuda::Backend& backend = cuda::BackendFor(gpu.device_id);
+  const auto is_pinned = [&](uintptr_t address) {
+    return backend.Locate(reinterpret_cast<void*>(address), gpu.device_id) ==
+           Device(kDLCUDAHost, 0);
+  };
+  const ByteRange range = SpannedBytes(x);
+  if (x.size() > 0 && !(is_pinned(range.begin) && is_pinned(range.end - 1))) {
+    check.Fail(ErrorKind::kValue, "index must be on the same device as x, ", x.device(), ", got ",
+               gpu, "; a GPU can gather from host memory only if that is pinned");
+  }
+  if (!HasDenseRows(x)) {
+    check.Fail(ErrorKind::kValue, "pinned x must have contiguous rows, got shape ", x.shape(),
+               " with strides ", x.strides());
+  }
+}
+
 }  // namespace
 
 NDArray array::Take(const NDArray& a, const NDArray& index, const Checker& check) {
   Shape shape = ToShape(a.shape());
   shape[0] = index.size();
-  NDArray out = check.EmptyAs(a, shape);
+  NDArray out = check.EmptyAs(a, shape, index.device());
   if (out.size() > 0)
-    Launch(a.device(), kernel::MoveRows{out, HasDenseRows(a) ? a : Clone(a), index});
+    Launch(index.device(), kernel::MoveRows{out, HasDenseRows(a) ? a : Clone(a), index});
   return out;
 }
 
@@ -154,7 +172,11 @@ NDArray Gather(const NDArray& x, const NDArray& index) {
   const Checker check("gather");
   check.HasRows("x", x);
   const NDArray ids = CheckIds(check, "index", index);
-  check.OnDevice("index", ids, "x", x.device());
+  if (x.device().is_host() && ids.device().device_type == kDLCUDA) {
+    CheckPinned(check, x, ids.device());
+  } else {
+    check.OnDevice("index", ids, "x", x.device());
+  }
   CheckInRange(check, "index", ids, x.shape(0), "the rows of x");
   return array::Take(x, ids, check);
 }

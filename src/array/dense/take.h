@@ -6,7 +6,8 @@
 
 namespace graphrt::array {
 
-// a[index], for an int32 or int64 index that is in range.
+// a[index], for an int32 or int64 index that is in range. The result is on the index's device,
+// and so is `a`, unless it is pinned and has dense rows.
 NDArray Take(const NDArray& a, const NDArray& index, const Checker& check = Checker("gather"));
 
 // out[index[i]] = values[i], for distinct indices that are in range. Every array is contiguous.

@@ -107,7 +107,7 @@ NDArray DotByHead(const NDArray& a, const NDArray& b) {
 // memory than twice the values, or are wanted anyway as the bias's.
 bool KeepsScoreGradients(const Adjacency& edges, Score score, const AttentionArrays& in) {
   const DType dtype = in.values.dtype();
-  return score == Score::kGat && edges.device().is_host() && dtype == AccumulatorOf(dtype) &&
+  return score == Score::kGat && dtype == AccumulatorOf(dtype) &&
          (in.bias || edges.count(Target::kEdge) / 2 <= in.values.shape(0) * in.values.shape(2));
 }
 
@@ -152,11 +152,17 @@ AttentionArrays AttentionBackward(const Adjacency& edges, Score score,
   const AttentionArrays& in = setup.inputs;
   const Shape shape = WithRows(edges.count(Target::kDst), RowShape(in.values));
   const NDArray upstream = features.CheckShape("grad", grad, shape);
-  const NDArray mean = DotByHead(upstream, features.CheckShape("out", forward.out, shape));
+  const NDArray out = features.CheckShape("out", forward.out, shape);
+  const bool on_gpu = !edges.device().is_host();
+  const NDArray mean =
+      on_gpu ? NDArray::Empty({shape[0], shape[1], 4}, AccumulatorOf(out.dtype()), out.device())
+             : DotByHead(upstream, out);
   Features wide(check, "the graph", edges.device());
   wide.CheckShape("the sums", mean, ToShape(mean.shape()));
   const NDArray stats =
       Contiguous(wide.CheckShape("stats", forward.stats, {shape[0], 2, shape[1]}));
+  if (on_gpu && mean.size() > 0)
+    LaunchOnDevice(edges.device(), kernel::SummariseAttention{setup, upstream, out, stats, mean});
 
   const Features& for_score = score == Score::kGatV2 ? wide : features;
   AttentionArrays grads{.src = for_score.Empty(ToShape(in.src.shape())),

@@ -30,6 +30,16 @@ struct Attention {
   const NDArray& stats;
 };
 
+// For a GPU: puts side by side what the backward pass needs of each destination and head.
+struct SummariseAttention {
+  static constexpr const char* kName = "attention_backward";
+  const AttentionSetup& setup;
+  const NDArray& grad;
+  const NDArray& out;
+  const NDArray& stats;
+  const NDArray& summaries;  // (num_dst, H, 4), as stats.
+};
+
 // One side's gradients: the rows of `csr` are the nodes on `side`.
 struct AttentionBackward {
   static constexpr const char* kName = "attention_backward";
@@ -38,7 +48,9 @@ struct AttentionBackward {
   const AttentionSetup& setup;
   const NDArray& grad;
   const NDArray& stats;
-  const NDArray& mean;  // (num_dst, H), as stats: grad . out, the mean gradient of the weights.
+
+  // (num_dst, H), as stats: grad . out, the mean gradient of the weights. On a GPU, the summaries.
+  const NDArray& mean;
 
   // For this side's input to the score, and possibly empty. For kGatV2 it has the dtype of
   // accumulation, and is still to be multiplied by attn.

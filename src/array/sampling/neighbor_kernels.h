@@ -6,8 +6,10 @@
 
 #include <cfloat>
 #include <cstdint>
+#include <functional>
 
 #include "array/core/random.h"
+#include "array/sampling/sampling.h"
 #include "array/sparse/edge_values.h"
 #include "array/sparse/kernels.h"
 
@@ -39,6 +41,12 @@ struct Hop {
     return {begin, end - begin - (high - low), excluded + low, high - low};
   }
 
+  // How many edges node i draws, at most.
+  GRT_INLINE int64_t Slots(int64_t i) const {
+    const int64_t count = Of(i).count;
+    return count > fanout || (replace && count > 0) ? fanout : count;
+  }
+
   CsrView csr;
   const int32_t* nodes;
   const int64_t* excluded;
@@ -46,6 +54,20 @@ struct Hop {
   int64_t fanout;  // INT64_MAX takes every edge, and then `replace` is false.
   bool replace;
   Random random;
+};
+
+// How many of a team's threads voted yes: in all, and with a lower rank than the caller's.
+struct Votes {
+  int all;
+  int before;
+};
+
+// A team shares the work on one node. On a GPU it is a warp, and on the CPU this.
+struct OneThread {
+  static constexpr int kSize = 1;
+  static int rank() { return 0; }
+  static void Sync() {}
+  static Votes Vote(bool yes) { return {yes ? 1 : 0, 0}; }
 };
 
 namespace kernel {
@@ -69,10 +91,7 @@ struct LocateEdges {
 
 struct CountSlots {
   static constexpr const char* kName = "sample";
-  GRT_INLINE void operator()(int64_t i) const {
-    const int64_t count = hop.Of(i).count;
-    slots[i] = count > hop.fanout || (hop.replace && count > 0) ? hop.fanout : count;
-  }
+  GRT_INLINE void operator()(int64_t i) const { slots[i] = hop.Slots(i); }
   void Prefetch(int64_t i) const { FetchEarly(hop.csr.offsets + hop.nodes[i]); }
 
   int64_t* slots;
@@ -87,9 +106,16 @@ struct DrawUniform {
   static constexpr int64_t kMostCompared = 48;
 
   GRT_INLINE void operator()(int64_t i) const {
-    const Candidates from = hop.Of(i);
     const int64_t count = offsets[i + 1] - offsets[i];
-    int64_t* out = positions + offsets[i];
+    Draw(i, offsets[i], count);
+    int32_t* own = rows + offsets[i];
+    for (int64_t k = 0; k < count; ++k) own[k] = static_cast<int32_t>(i);
+  }
+
+  // Fills `count` slots, from `first` on.
+  GRT_INLINE void Draw(int64_t i, int64_t first, int64_t count) const {
+    const Candidates from = hop.Of(i);
+    int64_t* out = positions + first;
     const Random random = hop.random.For(hop.nodes[i]);
     if (hop.replace) {
       for (int64_t k = 0; k < count; ++k) out[k] = from[random.Below(k, from.count)];
@@ -102,15 +128,13 @@ struct DrawUniform {
         return taken;
       });
     } else {
-      int64_t* table = tables + 2 * offsets[i];
+      int64_t* table = tables + 2 * first;
       for (int64_t k = 0; k < 2 * count; ++k) table[k] = -1;
       Floyd(from, count, random, out, [=](int64_t k, int64_t drawn) {
         if (k > 0) Insert(table, 2 * count, out[k - 1]);
         return !Insert(table, 2 * count, drawn);
       });
     }
-    int32_t* own = rows + offsets[i];
-    for (int64_t k = 0; k < count; ++k) own[k] = static_cast<int32_t>(i);
   }
   void Prefetch(int64_t i) const { FetchEarly(hop.csr.offsets + hop.nodes[i]); }
 
@@ -149,36 +173,45 @@ struct DrawWeighted {
 
   static constexpr double kLeastTotal = 0x1p-900;
 
-  // `tree` has room for twice the node's candidates.
-  GRT_INLINE void operator()(int64_t i, double* tree) const {
+  // A team's threads all call it. `tree` has room for twice the node's candidates. With no
+  // `offsets`, each node has `fanout` slots, and there are no `rows`.
+  template <class Team>
+  GRT_INLINE void operator()(const Team& team, int64_t i, double* tree) const {
     const Candidates from = hop.Of(i);
-    const int64_t slots = offsets[i + 1] - offsets[i];
-    int64_t* out = positions + offsets[i];
-    for (int64_t k = 0; k < slots; ++k) {
+    const int64_t first = offsets ? offsets[i] : i * hop.fanout;
+    const int64_t slots = offsets ? offsets[i + 1] - first : hop.fanout;
+    int64_t* out = positions + first;
+    for (int64_t k = team.rank(); k < slots; k += Team::kSize) {
       out[k] = -1;
-      rows[offsets[i] + k] = static_cast<int32_t>(i);
+      if (offsets) rows[first + k] = static_cast<int32_t>(i);
     }
     if (slots == 0) return;
+    team.Sync();
     double* leaves = tree + from.count;
     int64_t eligible = 0;
-    for (int64_t rank = 0; rank < from.count; ++rank) {
-      const int64_t edge = hop.csr.ids[from[rank]];
-      const double weight = leaves[rank] = prob[edge];
-      eligible += weight > 0 ? 1 : 0;
-      if (EdgeValues::IsWeight(weight)) continue;
-      out[0] = -2 - edge;
+    for (int64_t rank = team.rank(); rank - team.rank() < from.count; rank += Team::kSize) {
+      const int64_t edge = rank < from.count ? hop.csr.ids[from[rank]] : -1;
+      const double weight = rank < from.count ? leaves[rank] = prob[edge] : 0;
+      eligible += team.Vote(weight > 0).all;
+      const Votes bad = team.Vote(!EdgeValues::IsWeight(weight));
+      if (bad.all == 0) continue;
+      if (bad.before == 0 && !EdgeValues::IsWeight(weight)) out[0] = -2 - edge;
       return;
     }
     if (eligible == 0 || (!hop.replace && eligible <= slots)) {
-      for (int64_t rank = 0; rank < from.count; ++rank) {
-        if (leaves[rank] > 0) *out++ = from[rank];
+      for (int64_t rank = team.rank(); rank - team.rank() < from.count; rank += Team::kSize) {
+        const bool taken = rank < from.count && leaves[rank] > 0;
+        const Votes votes = team.Vote(taken);
+        if (taken) out[votes.before] = from[rank];
+        out += votes.all;
       }
       return;
     }
-    Sum(tree, from.count);
+    Sum(team, tree, from.count);
     const Random random = hop.random.For(hop.nodes[i]);
     for (int64_t k = 0; k < slots; ++k) {
-      if (tree[1] < kLeastTotal) Sum(tree, from.count);
+      if (team.Vote(team.rank() == 0 && tree[1] < kLeastTotal).all > 0) Sum(team, tree, from.count);
+      if (team.rank() != 0) continue;
       int64_t at = Descend(tree, from.count, random.Fraction(k) * tree[1]);
       out[k] = from[at - from.count];
       if (hop.replace) continue;
@@ -188,12 +221,21 @@ struct DrawWeighted {
   }
 
   // Scales the leaves, none of them to zero, until the total is finite and has all its precision.
-  GRT_INLINE static void Sum(double* tree, int64_t leaves) {
+  // It sums a level at a time, which gives the same bits with a team of any size.
+  template <class Team>
+  GRT_INLINE static void Sum(const Team& team, double* tree, int64_t leaves) {
     while (true) {
-      for (int64_t at = leaves - 1; at > 0; --at) tree[at] = tree[2 * at] + tree[2 * at + 1];
-      if (tree[1] >= kLeastTotal && tree[1] <= DBL_MAX) return;
-      const double scale = tree[1] < kLeastTotal ? 0x1p512 : 0x1p-64;
-      for (int64_t at = leaves; at < 2 * leaves; ++at)
+      team.Sync();
+      for (int64_t end = leaves; end > 1; end = (end + 1) / 2) {
+        for (int64_t at = (end + 1) / 2 + team.rank(); at < end; at += Team::kSize)
+          tree[at] = tree[2 * at] + tree[2 * at + 1];
+        team.Sync();
+      }
+      const double total = tree[1];
+      team.Sync();
+      if (total >= kLeastTotal && total <= DBL_MAX) return;
+      const double scale = total < kLeastTotal ? 0x1p512 : 0x1p-64;
+      for (int64_t at = leaves + team.rank(); at < 2 * leaves; at += Team::kSize)
         tree[at] = tree[at] > 0 ? tree[at] * scale + DBL_MIN : 0;
     }
   }
@@ -216,6 +258,18 @@ struct DrawWeighted {
   const int64_t* offsets;
   EdgeValues prob;
   const NDArray* nodes;  // For the host.
+};
+
+// For a GPU: NeighborSampler::DrawLayer. `hop` lacks its nodes. `new_ids(count)` makes a result.
+struct DrawLayer {
+  static constexpr const char* kName = "sample";
+  array::Layer& out;
+  const NDArray& nodes;
+  int64_t num_nodes;
+  const Hop& hop;
+  const NDArray& prob;
+  std::function<NDArray(int64_t)> new_ids;
+  int64_t& report;  // As in a slot of DrawWeighted: the least, or -1.
 };
 
 }  // namespace kernel

@@ -90,6 +90,29 @@ Entries NeighborSampler::Draw(const NDArray& nodes, int64_t fanout, Random rando
   return {rows, cols, positions};
 }
 
+// Every node gets `fanout` slots, which must not be far more than a graph could fill.
+bool NeighborSampler::CanDrawLayer(const Adjacency& edges, int64_t num_nodes, int64_t fanout) {
+  constexpr int64_t kSmallFanout = 64;
+  if (edges.device().is_host() || edges.count(Target::kDst) == 0 || num_nodes == 0 || fanout < 0)
+    return false;
+  return fanout < (fanout <= kSmallFanout ? 1 << 30 : 1 << 22) / num_nodes;
+}
+
+std::optional<Layer> NeighborSampler::DrawLayer(const NDArray& nodes, int64_t fanout,
+                                                Random random) const {
+  const Device device = nodes.device();
+  const Hop hop{
+      CsrView(csr_), nullptr, Data<int64_t>(excluded_), excluded_ ? excluded_.size() : 0, fanout,
+      replace_,      random};
+  const auto new_ids = [&](int64_t count) { return check_.Empty({count}, kInt64, device); };
+  Layer layer;
+  int64_t report = -1;
+  LaunchOnDevice(device,
+                 kernel::DrawLayer{layer, nodes, csr_.num_rows(), hop, prob_, new_ids, report});
+  if (layer.src_nodes && report < -1) EdgeValues::Refuse(check_, "prob", prob_, -2 - report);
+  return layer.src_nodes ? std::optional(std::move(layer)) : std::nullopt;
+}
+
 NDArray Walk(const Checker& check, const Csr& outgoing, const NDArray& starts, int64_t length,
              const WalkRules& rules, Random random) {
   // These keep Ctrl-C prompt. A biased step may scan a hub's row.

@@ -4,12 +4,21 @@
 #define GRAPHRT_SRC_ARRAY_SAMPLING_SAMPLING_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "array/core/random.h"
 #include "array/sparse/adjacency.h"
 #include "array/sparse/sparse.h"
 
 namespace graphrt::array {
+
+// A block, whose sources begin with its destinations.
+struct Layer {
+  Coo edges;
+  NDArray src_nodes;  // These three are int64.
+  NDArray dst_nodes;
+  NDArray edge_ids;
+};
 
 // Draws incoming edges. `prob` is from EdgeValues::Check and `exclude` is int64, and overwritten;
 // either may be null.
@@ -20,6 +29,11 @@ class NeighborSampler {
 
   // The entries' `rows` index `nodes`.
   Entries Draw(const NDArray& nodes, int64_t fanout, Random random) const;
+
+  // On a GPU, a bounded fanout is drawn and renumbered in one step, with one wait. `nodes` are
+  // int32 or int64, and unchecked: the result is nothing unless they are distinct and in range.
+  static bool CanDrawLayer(const Adjacency& edges, int64_t num_nodes, int64_t fanout);
+  std::optional<Layer> DrawLayer(const NDArray& nodes, int64_t fanout, Random random) const;
 
  private:
   Checker check_;

@@ -13,6 +13,12 @@ std::atomic<bool> force_wide_ids{false};
 }  // namespace
 
 Csr BuildCsr(const NDArray& rows, const NDArray& cols, int64_t num_rows, int64_t num_cols) {
+  // The graph would keep a grouping that does not exist until the capture is replayed.
+  if (const Device device = rows.device(); device.device_type == kDLCUDA) {
+    cuda::BackendFor(device.device_id)
+        .RefuseCapture(device.device_id,
+                       "group a graph's edges; make the same call once before capturing");
+  }
   Csr csr{.num_cols = num_cols,
           .num_edges = rows.size(),
           .offsets = NDArray::Empty({num_rows + 1}, kInt64, rows.device()),

@@ -14,8 +14,8 @@
 
 namespace graphrt {
 
-// A row with more edges is cut into chunks of this many, each reduced from nothing and combined in
-// order. It fixes the bits of every sum; it is sized so that a chunk's scratch stays in cache.
+// On the CPU, a longer row is cut into chunks of this many edges, each reduced from nothing and
+// combined in order. It fixes the bits of every sum, and keeps a chunk's scratch in cache.
 inline constexpr int64_t kChunkEdges = 1024;
 
 // Edges grouped by row, each row in the canonical order: by column, then by edge id.

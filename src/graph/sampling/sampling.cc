@@ -53,13 +53,31 @@ std::vector<Block> SampleBlocks(const Graph& graph, const NDArray& seeds,
   const Checker check("sample_blocks");
   const int64_t num_nodes = SquareSize(check, graph);
   for (const int64_t fanout : fanouts) CheckFanout(check, fanout);
-  NDArray nodes = NodeIds(check, "seeds", seeds, graph, Target::kDst);
+  NDArray nodes = CheckIds(check, "seeds", seeds);
+  check.OnDevice("seeds", nodes, "the graph", graph.device());
+  const auto in_one_step = [&](int64_t fanout) {
+    return array::NeighborSampler::CanDrawLayer(EdgesOf(graph), nodes.size(), fanout);
+  };
+  const auto checked_seeds = [&] { return NodeIds(check, "seeds", seeds, graph, Target::kDst); };
+  if (fanouts.empty() || !in_one_step(fanouts.back())) nodes = checked_seeds();
   if (fanouts.empty()) array::CheckDistinct(check, "seeds", nodes, num_nodes);
   const array::NeighborSampler sampler = SamplerFor(check, graph, options);
   std::vector<Block> blocks;
   for (size_t hop = 0; hop < fanouts.size(); ++hop) {
-    const array::Entries drawn = sampler.Draw(nodes, fanouts.rbegin()[hop], Random(seed).For(hop));
-    blocks.push_back(MakeBlock(check, "seeds", drawn, nodes, num_nodes));
+    const int64_t fanout = fanouts[fanouts.size() - 1 - hop];
+    const Random random = Random(seed).For(hop);
+    if (!in_one_step(fanout)) {
+      if (nodes.dtype() != kInt32) nodes = Cast(nodes, kInt32);
+      blocks.push_back(
+          MakeBlock(check, "seeds", sampler.Draw(nodes, fanout, random), nodes, num_nodes));
+    } else if (const std::optional<array::Layer> layer = sampler.DrawLayer(nodes, fanout, random)) {
+      nodes = layer->src_nodes;
+      blocks.push_back({GraphObject::Make({layer->edges, nodes.size(), layer->dst_nodes.size()}),
+                        nodes, layer->dst_nodes, layer->edge_ids});
+    } else {
+      array::CheckDistinct(check, "seeds", checked_seeds(), num_nodes);
+      check.Fail(ErrorKind::kValue, "seeds changed while it was being read");
+    }
   }
   std::ranges::reverse(blocks);
   return blocks;

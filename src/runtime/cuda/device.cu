@@ -1,7 +1,8 @@
-#include <unistd.h>
+#include <architectures.h>
+#include <pthread.h>
 
-#include <deque>
-#include <mutex>
+#include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "runtime/cuda/device.h"
@@ -9,41 +10,29 @@
 namespace graphrt::cuda {
 namespace {
 
-struct Retired {
-  cudaEvent_t after;
-  void* context;
-  GRTDeleter deleter;
-};
-
-struct Sequence {
-  std::mutex mutex;
-  cudaEvent_t tail = nullptr;      // Null until the device is first used.
-  cudaStream_t watcher = nullptr;  // Only ever waits for the tail, so that events can copy it.
-  std::deque<Retired> retired;     // Oldest first.
-};
-
-// Never destroyed, since deleters may run during exit.
-Sequence* sequences = nullptr;
 int device_count = 0;
-const pid_t kLoadedIn = getpid();
+std::atomic<bool> forked{false};
 
-// An event that is done when the sequence so far is. The lock is held and the device is current.
-cudaEvent_t CopyTail(const Sequence& sequence) {
-  cudaEvent_t event = nullptr;
-  GRT_CUDA(cudaStreamWaitEvent(sequence.watcher, sequence.tail, 0));
-  GRT_CUDA(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-  const cudaError_t status = cudaEventRecord(event, sequence.watcher);
-  if (status != cudaSuccess) Ignore(cudaEventDestroy(event));
-  Check(status, "cudaEventRecord");
-  return event;
+// The driver's functions, which cudart looks up, so that nothing links to the driver.
+int (*get_context)(void**) = nullptr;
+int (*set_context)(void*) = nullptr;
+
+template <class Function>
+void FindInDriver(const char* name, Function*& function) {
+  void* found = nullptr;
+#if CUDART_VERSION >= 12050
+  GRT_CUDA(cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault, nullptr));
+#else
+  GRT_CUDA(cudaGetDriverEntryPoint(name, &found, cudaEnableDefault, nullptr));
+#endif
+  if (!found) Fail(ErrorKind::kRuntime, "the NVIDIA driver lacks ", name);
+  function = reinterpret_cast<Function*>(found);
 }
 
-// False only while work is pending. After a fault nothing runs, so memory is then safe to free.
-bool IsDone(cudaEvent_t event) noexcept {
-  const cudaError_t status = cudaEventQuery(event);
-  Ignore(status);
-  return status != cudaErrorNotReady;
-}
+struct Memory {
+  explicit Memory(int /*device*/) {}
+  std::atomic<uint64_t> total{0};
+};
 
 }  // namespace
 
@@ -54,16 +43,17 @@ void Check(cudaError_t status, const char* call) {
        "CUDA error in ", call, ": ", cudaGetErrorString(status));
 }
 
-bool Forked() noexcept { return getpid() != kLoadedIn; }
+bool Forked() noexcept { return forked.load(std::memory_order_relaxed); }
 
-DeviceGuard::DeviceGuard(int device) {
-  GRT_CUDA(cudaGetDevice(&previous_));
-  changed_ = previous_ != device;
-  if (changed_) GRT_CUDA(cudaSetDevice(device));
+DeviceGuard::DeviceGuard(int device) noexcept {
+  int current = -1;
+  if (get_context(&previous_) == 0 && previous_) Ignore(cudaGetDevice(&current));
+  changed_ = current != device;
+  if (changed_) Ignore(cudaSetDevice(device));
 }
 
 DeviceGuard::~DeviceGuard() {
-  if (changed_) Ignore(cudaSetDevice(previous_));
+  if (changed_) set_context(previous_);
 }
 
 int Initialise() {
@@ -85,81 +75,46 @@ int Initialise() {
          "'spawn'");
   }
   Check(status, "cudaGetDeviceCount");
-  sequences = new Sequence[device_count];
+  FindInDriver("cuCtxGetCurrent", get_context);
+  FindInDriver("cuCtxSetCurrent", set_context);
+  pthread_atfork(nullptr, nullptr, [] { forked = true; });
   return device_count;
 }
 
-void Enqueue(int device, const std::function<void(cudaStream_t)>& queue) {
-  Sequence& sequence = sequences[device];
-  cudaStream_t stream = ToCuda(CurrentStream(device));
-  const DeviceGuard guard(device);
-  const std::lock_guard lock(sequence.mutex);
-  if (!sequence.watcher)
-    GRT_CUDA(cudaStreamCreateWithFlags(&sequence.watcher, cudaStreamNonBlocking));
-  if (!sequence.tail) GRT_CUDA(cudaEventCreateWithFlags(&sequence.tail, cudaEventDisableTiming));
-  // Even on the same stream: a handle may have been destroyed and its number given to a new one.
-  GRT_CUDA(cudaStreamWaitEvent(stream, sequence.tail, 0));
-  try {
-    queue(stream);
-  } catch (...) {
-    Ignore(cudaEventRecord(sequence.tail, stream));  // Part of the work may be queued.
-    throw;
+int NumDevices() { return device_count; }
+
+// Machine code runs on later GPUs of its own major version, and PTX on every later one. The lists
+// come from cmake/cuda.cmake, with 900 for sm_90.
+std::string WhyUnserved(int device) {
+  int major = 0;
+  int minor = 0;
+  GRT_CUDA(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
+  GRT_CUDA(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device));
+  const int own = major * 100 + minor * 10;
+  std::string built;
+  for (const int code : std::vector<int>{GRT_MACHINE_CODE}) {
+    if (code <= own && code / 100 == major) return {};
+    built += Cat(", sm_", code / 10);
   }
-  GRT_CUDA(cudaEventRecord(sequence.tail, stream));
+  for (const int code : std::vector<int>{GRT_PTX}) {
+    if (code <= own) return {};
+    built += Cat(", any GPU from sm_", code / 10, " on");
+  }
+  return Cat("it is an sm_", own / 10, " GPU, and this build has code for", built.substr(1),
+             "; build graphrt with CUDAARCHS=", own / 10);
 }
 
-void OrderAfterTail(int device, Stream consumer) {
-  Sequence& sequence = sequences[device];
-  const DeviceGuard guard(device);
-  const std::lock_guard lock(sequence.mutex);
-  if (sequence.tail) GRT_CUDA(cudaStreamWaitEvent(ToCuda(consumer), sequence.tail, 0));
-}
-
-void Drain(int device) {
-  Sequence& sequence = sequences[device];
-  {
+uint64_t TotalMemory(int device) {
+  std::atomic<uint64_t>& known = OfDevice<Memory>(device).total;
+  if (known == 0) {
     const DeviceGuard guard(device);
-    std::unique_lock lock(sequence.mutex);
-    if (!sequence.tail) return;
-    cudaEvent_t event = CopyTail(sequence);
-    lock.unlock();
-    const cudaError_t status = cudaEventSynchronize(event);
-    Ignore(cudaEventDestroy(event));
-    Check(status, "cudaEventSynchronize");
+    const OutsideCapture outside;
+    size_t free = 0;
+    size_t total = 0;
+    GRT_CUDA(cudaMemGetInfo(&free, &total));
+    known = total;
   }
-  Reap(device);
-}
-
-void Retire(int device, void* context, GRTDeleter deleter) noexcept {
-  bool deferred = false;
-  if (!Forked() && device < device_count) {
-    Sequence& sequence = sequences[device];
-    try {
-      const DeviceGuard guard(device);
-      const std::lock_guard lock(sequence.mutex);
-      deferred = sequence.tail && !IsDone(sequence.tail);
-      if (deferred) sequence.retired.push_back({CopyTail(sequence), context, deleter});
-    } catch (...) {
-      // With no room to remember it, the memory is waited for instead.
-      if (deferred) Ignore(cudaEventSynchronize(sequence.tail));
-      deferred = false;
-    }
-    Reap(device);
-  }
-  if (!deferred) deleter(context);
-}
-
-void Reap(int device) noexcept {
-  Sequence& sequence = sequences[device];
-  while (true) {
-    std::unique_lock lock(sequence.mutex);
-    if (sequence.retired.empty() || !IsDone(sequence.retired.front().after)) return;
-    const Retired oldest = sequence.retired.front();
-    sequence.retired.pop_front();
-    lock.unlock();
-    Ignore(cudaEventDestroy(oldest.after));
-    oldest.deleter(oldest.context);
-  }
+  return known;
 }
 
 }  // namespace graphrt::cuda

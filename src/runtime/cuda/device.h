@@ -1,14 +1,10 @@
-// How work reaches a GPU.
-//
-// All of graphrt's work on a device forms one sequence, whatever streams it is queued on: each
-// piece waits for an event, the tail, and then records it anew. That one rule is what lets a freed
-// block be reused at once, and a graph's lazily built parts be used from any stream.
+// The GPUs, and calling CUDA safely.
 #ifndef GRAPHRT_SRC_RUNTIME_CUDA_DEVICE_H_
 #define GRAPHRT_SRC_RUNTIME_CUDA_DEVICE_H_
 
 #include <cuda_runtime.h>
 
-#include <functional>
+#include <string>
 
 #include "runtime/cuda_backend.h"
 
@@ -26,38 +22,58 @@ inline void Ignore(cudaError_t status) noexcept {
 // CUDA does not survive a fork: in the child, nothing may call it.
 bool Forked() noexcept;
 
-// Makes a device current, and then the caller's again.
+// Makes a device current, and then puts back the thread's context. A thread that had none is left
+// with none: restoring "device 0" would start a context there, which takes hundreds of megabytes.
+// If the device cannot be made current, the call that follows reports it.
 class DeviceGuard {
  public:
-  explicit DeviceGuard(int device);
+  explicit DeviceGuard(int device) noexcept;
   DeviceGuard(const DeviceGuard&) = delete;
   DeviceGuard& operator=(const DeviceGuard&) = delete;
   ~DeviceGuard();
 
  private:
-  int previous_ = 0;
+  void* previous_ = nullptr;
   bool changed_ = false;
+};
+
+// While any stream is being captured, CUDA forbids allocations and queries, even unrelated ones.
+// This allows them on the calling thread.
+class OutsideCapture {
+ public:
+  OutsideCapture() noexcept { Ignore(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { Ignore(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
 // The numbers 1 and 2 are also CUDA's own names for the two default streams.
 inline cudaStream_t ToCuda(Stream stream) { return reinterpret_cast<cudaStream_t>(stream); }
 
-// Finds the devices. Throws if there is no driver or no GPU.
+// Finds the devices, and gives their number. Throws if there is no driver or no GPU.
 int Initialise();
+int NumDevices();
 
-// Lets `queue` add work to the current stream, as the next piece of the sequence. It runs under a
-// lock, so it must not allocate or block.
-void Enqueue(int device, const std::function<void(cudaStream_t)>& queue);
+// Why this build has no kernels for a device; empty if it has.
+std::string WhyUnserved(int device);
 
-// See Backend.
-void OrderAfterTail(int device, Stream consumer);
-void Retire(int device, void* context, GRTDeleter deleter) noexcept;
+// In bytes.
+uint64_t TotalMemory(int device);
 
-// Blocks until the sequence so far has run.
-void Drain(int device);
-
-// Runs the deleters of retired memory that no queued work can still reach. Call it under no lock.
-void Reap(int device) noexcept;
+// One T for each device, made from its number. They are never destroyed, since deleters may run
+// during exit.
+template <class T>
+T& OfDevice(int device) {
+  static T* const* const kAll = [] {
+    T** all = new T*[NumDevices()];
+    for (int i = 0; i < NumDevices(); ++i) all[i] = new T(i);
+    return all;
+  }();
+  return *kAll[device];
+}
 
 }  // namespace graphrt::cuda
 

@@ -3,13 +3,17 @@
 #include <cstdlib>
 #include <utility>
 
+#include "runtime/cuda/guards.h"
+#include "runtime/cuda/hazards.h"
 #include "runtime/cuda/pool.h"
+#include "runtime/cuda/queue.h"
+#include "runtime/cuda/retire.h"
 
 namespace graphrt::cuda {
 namespace {
 
 // Fills each block as it is given out, so that a read of unwritten memory gives NaN or -1.
-const bool kPoison = std::getenv("GRAPHRT_CUDA_POISON") != nullptr;
+std::atomic<bool> poison{std::getenv("GRAPHRT_CUDA_POISON") != nullptr};
 
 // Eight sizes to each doubling, so that batches of similar sizes share blocks.
 uint64_t SizeClass(uint64_t bytes) {
@@ -19,40 +23,82 @@ uint64_t SizeClass(uint64_t bytes) {
 
 }  // namespace
 
+bool Pool::SetPoison(bool on) { return poison.exchange(on); }
+
 Allocation Pool::Allocate(uint64_t bytes, uint64_t alignment) {
   constexpr uint64_t kImpossible = uint64_t{1} << 60;
-  const uint64_t size = SizeClass(std::min(bytes, kImpossible) +
-                                  (alignment > kAlignment ? std::min(alignment, kImpossible) : 0));
-  Reap(device_);
-  Block* block = Reuse(size);
+  const uint64_t slack = alignment > kAlignment ? std::min(alignment, kImpossible) : 0;
+  const Timeline* timeline = CurrentTimeline(device_);
+  Block* block =
+      Obtain(SizeClass(std::min(bytes, kImpossible) + slack + 2 * GuardBytes()), timeline);
   if (!block) {
     const DeviceGuard guard(device_);
-    MakeRoom();
-    block = Reuse(size);
-    if (!block) block = Grow(size);
-    if (!block) {
-      Trim();
-      block = Grow(size);
-    }
-    if (!block) {
-      size_t free = 0;
-      size_t total = 0;
-      GRT_CUDA(cudaMemGetInfo(&free, &total));
-      Fail(ErrorKind::kMemory, "cannot allocate ", bytes, " bytes on cuda:", device_, ": ", free,
-           " of ", total, " are free, and graphrt holds ", Stats(false).in_use);
-    }
+    const OutsideCapture outside;
+    size_t free = 0;
+    size_t total = 0;
+    GRT_CUDA(cudaMemGetInfo(&free, &total));
+    Fail(ErrorKind::kMemory, "cannot allocate ", bytes, " bytes on cuda:", device_, ": ", free,
+         " of ", total, " are free, and graphrt holds ", Stats(false).in_use);
   }
-  if (kPoison)
-    Enqueue(device_, [&](cudaStream_t stream) {
-      GRT_CUDA(cudaMemsetAsync(block->data, 0xff, block->bytes, stream));
-    });
-  return {block->data + -reinterpret_cast<uintptr_t>(block->data) % alignment, block, Free};
+  std::unique_ptr<void, GRTDeleter> owner(block, Free);
+  const uintptr_t start = (block->range().begin + GuardBytes() + alignment - 1) & -alignment;
+  void* data = block->data + (start - block->range().begin);
+  NoteWrite(device_, block->range());
+  if (GuardBytes() > 0 && timeline) {
+    Inspect(*block);
+    block->guarded = {start, start + bytes};
+    PaintGuards(device_, block->range(), block->guarded);
+  } else {
+    block->guarded = {};
+  }
+  if (poison) {
+    Enqueue(device_,
+            [&](cudaStream_t stream) { GRT_CUDA(cudaMemsetAsync(data, 0xff, bytes, stream)); });
+  }
+  return {data, owner.release(), Free};
 }
 
-Pool::Block* Pool::Reuse(uint64_t bytes) {
+void Pool::Inspect(Block& block) const {
+  if (block.guarded.end != 0)
+    InspectGuards(device_, block.range(), std::exchange(block.guarded, {}));
+}
+
+// Null if the device is full. A capture, which has no timeline, must not wait for the device.
+Pool::Block* Pool::Obtain(uint64_t bytes, const Timeline* timeline) {
+  Reap(device_);
+  if (Block* block = Reuse(bytes, timeline)) return block;
+  const DeviceGuard guard(device_);
+  const OutsideCapture outside;
+  if (!timeline) return Grow(bytes);
+  MakeRoom();
+  if (Block* block = Reuse(bytes, timeline)) return block;
+  if (Block* block = Grow(bytes)) return block;
+  Trim();
+  return Grow(bytes);
+}
+
+// Taking a block that another stream is still using would tie this stream to that one. It is done
+// only when many are in that state, which bounds the memory of a producer that runs far ahead.
+Pool::Block* Pool::Reuse(uint64_t bytes, const Timeline* timeline) {
+  constexpr uint64_t kFewBusy = 4;
+  constexpr uint64_t kMostBusy = 64;
+  const auto is_idle = [&](const Block& block) {
+    return std::ranges::all_of(
+        OfDevice<Hazards>(device_).Users(block.range(), timeline),
+        [](const OperationRef& user) { return user->timeline->HasReached(user->tick); });
+  };
+  const uint64_t most_busy = std::clamp(TotalMemory(device_) / 32 / bytes, kFewBusy, kMostBusy);
   const std::lock_guard lock(mutex_);
-  const auto found = free_.lower_bound(bytes);
-  if (found == free_.end() || found->first > bytes + bytes / 4) return nullptr;
+  const auto oldest = free_.lower_bound(bytes);
+  auto found = oldest;
+  for (uint64_t busy = 0;; ++found) {
+    if (found == free_.end() || found->first > bytes + bytes / 4) return nullptr;
+    if (is_idle(found->second)) break;
+    if (++busy < most_busy) continue;
+    if (!timeline) return nullptr;
+    found = oldest;
+    break;
+  }
   auto node = free_.extract(found);
   node.key() = reinterpret_cast<uintptr_t>(node.mapped().data);
   node.mapped().exported = false;
@@ -108,22 +154,24 @@ Pool::Blocks Pool::Settle() {
 
 void Pool::Trim() {
   Drain(device_);  // What is retired may hold blocks of ours.
-  {
-    const std::lock_guard lock(mutex_);
-    if (stats_.reserved == 0) return;
-  }
-  const DeviceGuard guard(device_);
   Blocks victims;
   {
     const std::lock_guard lock(mutex_);
+    if (stats_.reserved == 0) return;
     victims.swap(free_);
   }
+  const DeviceGuard guard(device_);
   victims.merge(Settle());
+  if (GuardBytes() > 0) {
+    for (auto& [size, block] : victims) Inspect(block);
+    Drain(device_);
+  }
   for (const auto& [size, block] : victims) {
     GRT_CUDA(cudaFree(block.data));
     const std::lock_guard lock(mutex_);
     stats_.reserved -= static_cast<int64_t>(size);
   }
+  ReportGuards(device_);
 }
 
 void Pool::Free(void* context) noexcept {

@@ -7,14 +7,14 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/cuda/device.h"
+#include "runtime/cuda/timeline.h"
 
 namespace graphrt::cuda {
 
-// Blocks come from cudaMalloc and are kept when freed. graphrt's work is one sequence (see
-// device.h), so a freed block can be given out again at once, in stream order. One that was
-// exported cannot: some other library's stream may still be reading it. It is set aside until the
-// whole device has been synchronised, which is put off until a good share of memory is waiting.
+// Blocks come from cudaMalloc and are kept when freed. A block is given out again at once on the
+// stream that last used it, and on others when that work is done. One that was exported is not:
+// some other library's stream may still be reading it. It is set aside until the whole device has
+// been synchronised, which is put off until a good share of memory is waiting.
 class Pool {
  public:
   explicit Pool(int device) : device_(device) {}
@@ -26,18 +26,28 @@ class Pool {
   void Trim();
   MemoryStats Stats(bool reset);
 
+  // Whether every pool fills the blocks that it gives out. Gives the previous setting.
+  static bool SetPoison(bool on);
+
  private:
   struct Block {
     Pool* pool;
     char* data;
     uint64_t bytes;
     bool exported = false;
+    ByteRange guarded = {};  // The last array in it, if that had guards.
+
+    ByteRange range() const {
+      return {reinterpret_cast<uintptr_t>(data), reinterpret_cast<uintptr_t>(data) + bytes};
+    }
   };
   // A block is a node that moves between these, so freeing one never allocates.
   using Blocks = std::multimap<uint64_t, Block>;
 
   static void Free(void* context) noexcept;
-  Block* Reuse(uint64_t bytes);
+  Block* Obtain(uint64_t bytes, const Timeline* timeline);
+  Block* Reuse(uint64_t bytes, const Timeline* timeline);
+  void Inspect(Block& block) const;
   Block* Grow(uint64_t bytes);
   void MakeRoom();
   Blocks Settle();

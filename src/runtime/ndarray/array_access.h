@@ -12,9 +12,6 @@ namespace graphrt {
 // Beside the GRTArrayFlags: the memory arrived in a legacy tensor, so it may leave in one.
 inline constexpr uint32_t kArrayFromLegacy = 1U << 16;
 
-// The deleter has to wait for graphrt's queued kernels.
-inline constexpr uint32_t kArrayForeignCuda = 1U << 17;
-
 class ArrayAccess {
  public:
   // Checks and copies the description. The array owns nothing yet.
@@ -28,6 +25,9 @@ class ArrayAccess {
   static void AddFlags(const NDArray& fresh, uint32_t flags) noexcept;
 
   static uint32_t AllFlags(const NDArray& array) { return array.object()->flags_; }
+
+  // A cuda::Import, for foreign memory on a usable GPU and for views of it; otherwise null.
+  static const Ref<Object>& ImportOf(const NDArray& array) { return array.object()->import_; }
 
   // The container that owns the memory: the array's own, or that of which it is a view.
   static const ArrayObject& Owner(const NDArray& array);

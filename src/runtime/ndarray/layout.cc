@@ -60,23 +60,6 @@ int64_t BytesToAllocate(std::string_view who, ShapeView shape, DType dtype) {
   return std::ranges::find(shape, 0) == shape.end() ? *bytes : 0;
 }
 
-ByteRange SpannedBytes(const NDArray& array) {
-  const DLTensor& tensor = array.tensor();
-  const uintptr_t first = reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset;
-  if (array.size() == 0) return {first, first};
-  const DType dtype = array.dtype();
-  if (IsBitPacked(dtype, array.flags())) {
-    const int64_t bits = int64_t{dtype.bits} * dtype.lanes;
-    return {first, first + array.size() / 8 * bits + (array.size() % 8 * bits + 7) / 8};
-  }
-  ByteRange range{first, first + dtype.size()};
-  for (int i = 0; i < tensor.ndim; ++i) {
-    const int64_t reach = (tensor.shape[i] - 1) * tensor.strides[i] * dtype.size();
-    (reach < 0 ? range.begin : range.end) += reach;
-  }
-  return range;
-}
-
 NDArray AsBytes(const NDArray& array) {
   const DLTensor& tensor = array.tensor();
   if (!array.is_contiguous()) Fail(ErrorKind::kValue, "as_bytes: the array must be contiguous");

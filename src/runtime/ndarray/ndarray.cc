@@ -71,9 +71,8 @@ void CheckReach(std::string_view who, const DLTensor& tensor, int64_t row_major_
 
 ArrayObject::~ArrayObject() {
   if (!deleter_) return;
-  const bool may_be_in_use = (flags_ & kArrayForeignCuda) != 0 && deleter_ != ReleaseOwner;
-  const cuda::Backend* backend = may_be_in_use ? cuda::BackendIfLoaded() : nullptr;
-  backend ? backend->Retire(tensor_.device.device_id, context_, deleter_) : deleter_(context_);
+  const auto* import = static_cast<const cuda::Import*>(import_.get());
+  import&& deleter_ != ReleaseOwner ? import->Free(context_, deleter_) : deleter_(context_);
 }
 
 NDArray ArrayAccess::Create(const DLTensor& tensor, uint32_t flags) {
@@ -137,9 +136,8 @@ NDArray ArrayAccess::DescribeForeign(std::string_view who, const DLTensor& tenso
   NDArray array = Describe(who, tensor, flags);
   const Device device = array.device();
   if (device.device_type != kDLCUDA) return array;
-  AddFlags(array, kArrayForeignCuda);
   if (const cuda::Backend* backend = cuda::BackendIfUsable(device.device_id))
-    backend->NoteImport(device.device_id);
+    Mutable(array).import_ = backend->NoteImport(array);
   return array;
 }
 
@@ -211,6 +209,7 @@ NDArray NDArray::ViewUnchecked(const DLTensor& prototype) const {
   if (is_opaque()) FailOpaque();
   NDArray view = ArrayAccess::Describe("view", prototype, object_->flags_);
   const ArrayObject& owner = ArrayAccess::Owner(*this);
+  const_cast<ArrayObject&>(*view.object_).import_ = owner.import_;
   owner.Retain();
   ArrayAccess::SetDeleter(view, const_cast<ArrayObject*>(&owner), ReleaseOwner);
   return view;

@@ -1,9 +1,7 @@
 """The CUDA device: its errors, memory and streams. The kernels are in the conformance tests."""
 
 import gc
-import os
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,9 +10,8 @@ import pytest
 
 import graphrt as grt
 from backends import SIMULATOR
-from support import ROOT, run_python
-
-needs_simulator = pytest.mark.skipif(not SIMULATOR, reason="needs the simulator")
+from simulated import needs_simulator
+from support import run_python
 
 ASK = """
 import graphrt as grt
@@ -32,6 +29,7 @@ except RuntimeError as error:
         ({"GRAPHRT_SIMULATE": "no-driver"}, "no NVIDIA driver is installed"),
         ({"GRAPHRT_SIMULATE": "old-driver"}, "the NVIDIA driver supports CUDA 11.4"),
         ({"GRAPHRT_SIMULATE": "no-gpu"}, "the NVIDIA driver finds no GPU"),
+        ({"GRAPHRT_SIMULATE": "sm_61"}, "it is an sm_61 GPU, and this build has code for sm_75, "),
         ({"GRAPHRT_CUDA_LIBRARY": ""}, "this is a CPU-only build"),
         ({"GRAPHRT_CUDA_LIBRARY": "/absent.so"}, "graphrt's CUDA library cannot be loaded"),
     ],
@@ -102,6 +100,19 @@ class TestDevice:
         grt.cuda.synchronize()
         assert back.tolist() == list(range(1, 1001))
 
+    def test_a_gpu_gathers_rows_from_pinned_memory(self):
+        rows = np.arange(60, dtype="float16").reshape(10, 2, 3)
+        ids = grt.from_dlpack(np.array([4, 0, 4]), device="cuda:0")
+        out = grt.gather(grt.from_dlpack(rows).to("cuda_host")[::-2], ids)
+        grt.full(60, 0.0, "float16", "cuda_host")  # It would take the memory of rows freed early.
+        assert (out.device, out.tolist()) == ("cuda:0", rows[::-2][[4, 0, 4]].tolist())
+        with pytest.raises(ValueError, match="from host memory only if that is pinned"):
+            grt.gather(rows, ids)
+        with pytest.raises(ValueError, match="pinned x must have contiguous rows"):
+            grt.gather(grt.zeros((9, 4), device="cuda_host")[:, ::2], ids)
+        with pytest.raises(IndexError, match=r"index\[0\] is 4"):
+            grt.gather(grt.zeros(4, device="cuda_host"), ids)
+
     def test_work_is_ordered_across_streams(self):
         g, x = grt.Graph([1, 0, 1], [0, 1, 1]).to("cuda:0"), grt.full(2, 1.0, device="cuda:0")
         for stream in (grt.cuda.Stream(), grt.cuda.Stream(handle=2), grt.cuda.Stream()):
@@ -155,6 +166,14 @@ class TestDevice:
 
 
 @needs_simulator
+def test_pinned_rows_may_be_more_than_the_gpu_holds():
+    rows = grt.empty((3 << 19, 256), device="cuda_host")  # The simulated device has 1 GiB.
+    rows[-1].fill_(7)
+    ids = grt.full(2, len(rows) - 1, "int64", "cuda:0")
+    assert grt.gather(rows, ids).tolist() == [[7] * 256] * 2
+
+
+@needs_simulator
 def test_cached_and_exported_memory_is_given_up_under_pressure():
     grt.empty(200 << 20, "uint8", "cuda:1")  # The simulated device has 1 GiB.
     grt.empty(20 << 20, "uint8", "cuda:1").to_dlpack()
@@ -164,62 +183,31 @@ def test_cached_and_exported_memory_is_given_up_under_pressure():
 
 
 @needs_simulator
-@pytest.mark.parametrize(
-    ("fault", "test", "symptom"),
-    [
-        (
-            "wrong_tail",
-            "ops/test_segments.py::test_softmax_matches_reference[cuda-dst]",
-            "differ from",
-        ),
-        (
-            "lane_leaves",
-            "ops/test_segments.py::test_softmax_matches_reference[cuda-dst]",
-            "shuffle's mask",
-        ),
-        (
-            "missing_wait",
-            "cuda/test_cuda.py::TestDevice::test_work_is_ordered_across_streams",
-            "nan",
-        ),
-        (
-            "missing_hand_over",
-            "cuda/test_cuda_streams.py::test_a_consumer_waits_for_our_work",
-            "nan",
-        ),
-        (
-            "early_release",
-            "cuda/test_cuda_streams.py::test_imported_memory_outlives_our_kernels",
-            "assert",
-        ),
-        (
-            "early_reuse",
-            "cuda/test_cuda_streams.py::test_exported_memory_is_not_reused_early",
-            "assert",
-        ),
-    ],
-)
-def test_the_simulator_catches_planted_faults(fault, test, symptom):
-    environment = os.environ | {
-        "GRAPHRT_CUDA_LIBRARY": str(Path(SIMULATOR).with_name(f"lib{fault}.so"))
-    }
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-x",
-        "--tb=line",
-        "-p",
-        "no:cacheprovider",
-        f"tests/python/{test}",
-    ]
-    result = subprocess.run(
-        command,
-        cwd=ROOT,
-        env=environment | {"GRAPHRT_SHRINK": "0"},
-        capture_output=True,
-        text=True,
-        check=False,
+def test_each_gpu_is_served_or_not_by_its_architecture():
+    code = ASK + "print(grt.arange(2, device='cuda:1').tolist())"
+    refusal, values = run_python(code, GRAPHRT_SIMULATE="sm_70,sm_86").splitlines()
+    assert refusal.startswith("False 2 cuda:0 is not available: it is an sm_70 GPU")
+    assert values == "[0, 1]"
+    assert (
+        run_python(ASK, GRAPHRT_SIMULATE="sm_75")
+        == run_python(ASK, GRAPHRT_SIMULATE="sm_120")
+        == ""
     )
-    assert result.returncode == pytest.ExitCode.TESTS_FAILED, result.stdout + result.stderr
-    assert symptom in result.stdout
+
+
+@needs_simulator
+def test_work_on_one_gpu_starts_no_context_on_another():
+    code = """
+        import ctypes, os, threading, graphrt as grt
+        def work():
+            with grt.cuda.stream(stream := grt.cuda.Stream(1)):
+                g = grt.Graph(range(600), [0] * 600).to("cuda:1")
+                print(grt.spmm(g, grt.full(600, 1.0, device="cuda:1"))[0].item())
+            stream.record_event().synchronize()
+            grt.empty_cache()
+        threading.Thread(target=work).run()
+        (thread := threading.Thread(target=work)).start()
+        thread.join()
+        print(ctypes.CDLL(os.environ["GRAPHRT_CUDA_LIBRARY"]).SimulatorCount(b"contexts"))
+    """
+    assert run_python(code).split() == ["600.0", "600.0", "2"]

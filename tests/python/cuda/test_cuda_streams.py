@@ -1,105 +1,26 @@
-"""DLPack's stream rules, against another library that is played on the simulator.
+"""DLPack's stream rules, against other libraries that are played on the simulator."""
 
-Simulated work runs only when someone waits for it, so each missing wait gives a wrong value.
-"""
-
-import contextlib
 import ctypes
 import sys
 import types
-from ctypes import byref, c_int, c_size_t, c_void_p
 
 import numpy as np
 import pytest
 
 import graphrt as grt
-from backends import SIMULATOR
+from simulated import (
+    LEGACY_NAME,
+    Foreign,
+    Managed,
+    Reading,
+    Tensor,
+    counting,
+    needs_simulator,
+    new_stream,
+    python,
+)
 
-if not SIMULATOR:
-    pytest.skip("needs the simulator", allow_module_level=True)
-
-runtime = ctypes.CDLL(SIMULATOR)
-python = ctypes.PyDLL(None)
-python.PyCapsule_GetPointer.restype = c_void_p
-python.PyCapsule_New.restype = ctypes.py_object
-LEGACY_NAME = b"dltensor"
-
-
-def cuda(name, *args):
-    assert getattr(runtime, f"cuda{name}")(*args) == 0
-
-
-def new_stream():
-    stream = c_void_p()
-    cuda("StreamCreateWithFlags", byref(stream), 1)
-    return stream.value
-
-
-def copy_async(to, source, size, stream):
-    cuda("MemcpyAsync", c_void_p(to), c_void_p(source), c_size_t(size), 4, c_void_p(stream))
-
-
-class Reading:
-    """A read of device memory that is queued now, and that runs when `values` is called."""
-
-    def __init__(self, address, count, stream):
-        self.host, self.stream = np.zeros(count, "f"), stream
-        copy_async(self.host.ctypes.data, address, self.host.nbytes, stream)
-
-    def values(self):
-        cuda("StreamSynchronize", c_void_p(self.stream))
-        return self.host.tolist()
-
-
-class Managed(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("device", c_int * 2),
-        ("ndim", c_int),
-        ("dtype", ctypes.c_uint8 * 4),
-        ("shape", c_void_p),
-        ("strides", c_void_p),
-        ("offset", c_size_t),
-        ("context", c_void_p),
-        ("deleter", ctypes.CFUNCTYPE(None, c_void_p)),
-    )
-
-
-class Foreign:
-    """A float32 array of the other library, which works on `Foreign.stream`."""
-
-    stream = 1
-    everything = ()  # Queued copies and deleters may reach one at any time.
-
-    def __init__(self, values):
-        self.host, self.exports = np.array(values, "f"), 0
-        self.shape, self.data = np.array(self.host.shape), types.SimpleNamespace()
-        address = c_void_p()
-        cuda("Malloc", byref(address), c_size_t(self.host.nbytes))
-        self.data.ptr, self.device = address.value, contextlib.nullcontext()
-        copy_async(self.data.ptr, self.host.ctypes.data, self.host.nbytes, Foreign.stream)
-        deleter = Managed._fields_[-1][1](lambda _: setattr(self, "exports", self.exports - 1))
-        self.managed = Managed(
-            self.data.ptr,
-            (2, 0),
-            self.host.ndim,
-            (2, 32, 1, 0),
-            self.shape.ctypes.data,
-            deleter=deleter,
-        )
-        Foreign.everything += (self,)
-
-    def __dlpack_device__(self):
-        return 2, 0
-
-    def __dlpack__(self, stream):
-        event = c_void_p()
-        cuda("EventCreateWithFlags", byref(event), 0)
-        cuda("EventRecord", event, c_void_p(Foreign.stream))
-        cuda("StreamWaitEvent", c_void_p(stream), event, 0)
-        cuda("EventDestroy", event)
-        self.exports, self.handed_to = self.exports + 1, stream
-        return python.PyCapsule_New(byref(self.managed), LEGACY_NAME, None)
+pytestmark = needs_simulator
 
 
 @pytest.fixture(autouse=True)
@@ -182,33 +103,56 @@ def test_a_framework_gets_its_own_array_on_its_own_stream(g, cupy, side_stream):
     assert type(grt.spmm(g, grt.zeros(2, device="cuda:0"))) is grt.NDArray
 
 
-def test_kernels_on_a_graph_never_wait_and_a_check_waits_once():
-    def waits(function, *args, **keywords):
-        before = runtime.SimulatorWaits()
-        (grt.get_func(function) if isinstance(function, str) else function)(*args, **keywords)
-        return runtime.SimulatorWaits() - before
+def test_a_tensor_with_the_exchange_api_takes_the_native_path(g, side_stream):
+    x, w = Tensor([1, 2]), Tensor([10, 100])
+    out = grt.spmm(g, x, w)
+    assert type(out) is Tensor
+    assert (x.exports, w.exports, out.exports) == (0, 0, 0)
+    assert Reading(out.data.ptr, 2, side_stream).values() == [0, 210]
+    assert grt.cuda.current_stream().handle == 1
+    with pytest.raises(ValueError, match="w must have 2 rows"):
+        grt.spmm(g, x, short := Tensor([1]))
+    assert (x.exports, short.exports) == (0, 0)
 
-    ids, offsets = grt.arange(3000, device="cuda:0") % 2, grt.arange(0, 3001, 1000, device="cuda:0")
-    x, w = grt.zeros((2, 2, 4), device="cuda:0"), grt.zeros((3000, 2, 1), device="cuda:0")
-    g = grt.Graph(ids, ids)
-    for call in [
-        (grt.spmm, g, x, w),
-        (grt.sddmm, g, x, x),
-        (grt.edge_softmax, g, w),
-        (grt.gatv2_attention, g, x, x, x[0]),
-        (g.prepare, w),
-        (g.out_degrees,),
-        (grt.argsort, ids),
-        ("graph.spmm_backward", g, x, x, w, "div", "mean", None, True, True),
-        ("graph.spmm_backward", g, x, x, w, "mul", "max", x.astype("int64"), True, True),
-        ("graph.gatv2_attention", g, x, x, x[0], 0.2, 0.0, 0, [x, x[..., :2], x]),
-    ]:
-        assert waits(*call) == 0, call[0]
-    for call in [
-        (grt.Graph, ids, ids),
-        (grt.gather, x, ids),
-        (grt.scatter, w, ids, 2),
-        (grt.segment_reduce, w, offsets),
-        (grt.unique, ids),
-    ]:
-        assert waits(*call) == 1, call[0]
+
+def test_a_framework_gets_its_memory_back_at_once_and_others_when_the_work_is_done(g, cupy):
+    x = Foreign([1, 2])
+    grt.spmm(g, x)
+    assert x.exports == 0
+    grt.spmm(g, Tensor([1, 2]), x)
+    assert x.exports == 1
+    grt.cuda.synchronize()
+    assert x.exports == 0
+
+
+def test_a_tensor_that_graphrt_keeps_is_safe_on_other_streams(g):
+    x = Tensor([1, 2])
+    view = grt.get_func("array.reshape")
+    kept = []
+    grt.get_func("testing.apply")(lambda array: kept.append(view(array, (2, 1))), x)
+    out = grt.spmm(g, kept.pop())
+    assert x.exports == 1
+    assert out.tolist() == [[0], [3]]
+    assert x.exports == 0
+
+
+def test_a_warm_spmm_on_tensors_is_one_launch_and_one_event(g):
+    x = Tensor([1, 2])
+    grt.spmm(g, x)
+    grt.cuda.synchronize()
+    Tensor.spare = [Tensor([0, 0])]
+    with counting() as counts:
+        grt.spmm(g, x)
+    assert vars(counts) == {"launches": 1, "waits": 0, "mallocs": 0, "events": 1}
+
+
+def test_a_loop_that_never_synchronises_holds_few_imports(g):
+    x = Foreign([1, 2])
+    for _ in range(2000):
+        grt.spmm(g, x)
+    assert 1 < x.exports <= 513
+    grt.cuda.synchronize()
+    wide = Foreign(np.zeros((2, 2**21)))  # The simulated device has 64 times as much.
+    for _ in range(8):
+        grt.from_dlpack(wide)[:, :1].clone()
+    assert 1 < wide.exports <= 4

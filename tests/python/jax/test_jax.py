@@ -148,12 +148,16 @@ def test_the_declared_abi_is_jaxlibs():
     if not gj._call._uses_ffi():
         pytest.skip("this release of JAX is outside FFI_VERSIONS")
     pairs = {
-        "CallFrame": ("CallFrame", "api:api inputs:args results:rets attributes:attrs"),
+        "CallFrame": ("CallFrame", "api:api context:ctx inputs:args results:rets attributes:attrs"),
         "Buffer": ("Buffer", "element:dtype data:data rank:rank extents:dims"),
         "Buffers": ("Args", "count:size items:args"),
         "Attributes": ("Attrs", "items:attrs"),
         "Text": ("ByteSpan", "data:ptr size:len"),
-        "Api": ("Api", "version:api_version create_error:XLA_FFI_Error_Create"),
+        "Api": (
+            "Api",
+            "version:api_version create_error:XLA_FFI_Error_Create get_stream:XLA_FFI_Stream_Get",
+        ),
+        "StreamRequest": ("Stream_Get_Args", "context:ctx stream:stream"),
         "Version": ("Api_Version", "major:major_version minor:minor_version"),
         "Metadata": ("Metadata", "version:api_version traits:traits"),
         "Extension": ("Metadata_Extension", "type:extension_base.type metadata:metadata"),

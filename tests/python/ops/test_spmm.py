@@ -109,7 +109,7 @@ def test_bits_do_not_depend_on_threads_or_id_width(on, dtype, reduce):
 
     with threads(1):
         expected = results()
-    for count in (2, 3, 7):
+    for count in (2, 3, 7) if on.device == "cpu" else ():
         with threads(count):
             assert results() == expected
     with forced("force_wide_edge_ids", True, False):

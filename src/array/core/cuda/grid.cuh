@@ -6,17 +6,19 @@
 #include <cstdint>
 
 #include "array/core/checks.h"
+#include "array/core/cuda/tuning.h"
 #include "array/core/dispatch.h"
 #include "array/core/id_view.h"
-#include "runtime/cuda/device.h"
 #include "runtime/cuda/kernel_table.h"
+#include "runtime/cuda/queue.h"
 
 namespace graphrt::cuda {
 
 inline constexpr int kWarp = 32;
+inline constexpr unsigned kWholeWarp = ~0U;
 
-// Small, because a block holds its place until its longest row is done.
-inline constexpr int kBlock = 128;
+// Holds a kernel to some registers a thread, and so to as many blocks at once as that allows.
+#define GRT_REGISTERS(most) __launch_bounds__(kBlock, 65536 / (most) / kBlock)
 
 // CUDA's atomics are declared for these, which int64_t is not.
 using Signed = long long;             // NOLINT(google-runtime-int)
@@ -62,7 +64,7 @@ inline constexpr int64_t kMostThreads = 1 << 18;
 // Every lane of the warp calls it.
 __device__ inline void RaiseTo(Signed* bound, Signed value) {
   for (int distance = kWarp / 2; distance > 0; distance /= 2)
-    value = Greatest(value, __shfl_xor_sync(~0U, value, distance));
+    value = Greatest(value, __shfl_xor_sync(kWholeWarp, value, distance));
   if (threadIdx.x % kWarp == 0) atomicMax(bound, value);
 }
 
@@ -91,6 +93,13 @@ void DispatchUnit(uint64_t bits, const Body& body) {
 }
 
 inline uint64_t Address(const NDArray& a) { return reinterpret_cast<uintptr_t>(a.raw_data()); }
+
+// Of a contiguous array that is not empty.
+inline void FillBytes(const NDArray& a, int byte) {
+  Enqueue(a.device().device_id, [&](cudaStream_t stream) {
+    GRT_CUDA(cudaMemsetAsync(Data<void>(a), byte, a.size() * a.dtype().size(), stream));
+  });
+}
 
 // Uninitialised. It may be dropped as soon as its last use is queued.
 inline NDArray Scratch(const NDArray& beside, const Shape& shape, DType dtype) {

@@ -17,7 +17,7 @@ void WithScratch(const NDArray& on, const Call& call) {
   }
   const NDArray scratch = Scratch(on, {static_cast<int64_t>(bytes) + 1}, kUInt8);
   Enqueue(on.device().device_id,
-          [&](cudaStream_t stream) { GRT_CUDA(call(scratch.raw_data(), bytes, stream)); });
+          [&](cudaStream_t stream) { GRT_CUDA(call(Data<void>(scratch), bytes, stream)); });
 }
 
 template <class Id>

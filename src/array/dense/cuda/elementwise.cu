@@ -151,6 +151,8 @@ void Run(const kernel::Fill& args) {
   if (args.out.size() == 0) return;
   const std::span<const std::byte> element = args.element;
   const bool one_byte = std::ranges::count(element, element[0]) == std::ssize(element);
+  if (one_byte && args.out.is_contiguous())
+    return FillBytes(args.out, static_cast<int>(element[0]));
   uint4 pattern{};
   for (size_t i = 0; i < sizeof pattern; ++i)
     reinterpret_cast<std::byte*>(&pattern)[i] = element[i % element.size()];

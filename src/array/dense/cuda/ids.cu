@@ -4,6 +4,7 @@
 #include "array/core/cuda/grid.cuh"
 #include "array/core/cuda/primitives.h"
 #include "array/dense/kernels.h"
+#include "runtime/cuda/retire.h"
 
 namespace graphrt::cuda {
 namespace {
@@ -94,12 +95,16 @@ void Run(const kernel::RowOfEach& args) {
 void Run(const kernel::MoveRows& args) {
   const int64_t bytes = RowWidth(args.in) * args.in.dtype().size();
   const int64_t stride = RowStrideBytes(args.in);
+  const int device = args.out.device().device_id;
+  const bool pinned = args.in.device().is_host();
+  if (pinned) NoteUse(device, args.in, Access::kRead);
   DispatchUnit(bytes | stride | Address(args.in) | Address(args.out), [&]<class Unit>(Tag<Unit>) {
     constexpr int64_t kUnit = sizeof(Unit);
     const int64_t size = args.index.size() * (bytes / kUnit);
     Queue(args.out, size, MoveUnits<Unit>, Data<Unit>(args.out), Data<Unit>(args.in),
           Ids(args.index), size, bytes / kUnit, stride / kUnit, args.inverse);
   });
+  if (pinned) KeepWhileInUse(device, args.in);
 }
 
 GRT_CUDA_KERNEL(Arange);

@@ -5,52 +5,76 @@
 namespace graphrt::cuda {
 namespace {
 
-template <class A>
-__device__ void StoreStats(A* stats, int64_t heads, int64_t row, int64_t head,
-                           const Denominator<A>& total) {
-  stats[row * 2 * heads + head] = total.shift();
-  stats[(row * 2 + 1) * heads + head] = total.reciprocal();
-}
+template <class T>
+struct ForwardParams {
+  __device__ void StoreStats(int64_t row, int64_t head, const Denominator<Acc<T>>& total) const {
+    stats[row * 2 * in.heads + head] = total.shift();
+    stats[(row * 2 + 1) * in.heads + head] = total.reciprocal();
+  }
 
+  AttentionInputs<T> in;
+  Matrix<T> values;
+  int64_t value_depth;
+  Results<T> results;
+  Acc<T>* stats;
+  Denominator<Acc<T>>* slots;
+};
+
+// kGat is for scores that are a plain sum, and need no dot product.
 template <class T, int kV, bool kGat>
-__global__ void __launch_bounds__(kBlock, 1)
-    Attend(const __grid_constant__ AttentionInputs<T> p, Results<T> results, Acc<T>* stats,
-           Denominator<Acc<T>>* slots) {
+__global__ void GRT_REGISTERS(128) Attend(const __grid_constant__ ForwardParams<T> p) {
   using A = Acc<T>;
-  const Group group(p.layout);
-  if (group.item >= p.rows.items()) return;
-  const Item work = p.rows[group.item];
-  if (work.row < 0) return;
-  const Quotient tile = Divide(group.tile, p.tiles_per_head);
+  constexpr int kN = kGat && sizeof(A) == 4 ? kInFlight : kInFlight / 2;
+  const AttentionInputs<T>& in = p.in;
+  const Group group(in.layout);
+  const Item work = in.rows[group.item];
+  const Quotient tile = Divide(group.tile, in.tiles_per_head);
   const int64_t head = tile.whole;
   const int64_t at = (tile.rest * group.lanes + group.lane) * kV;
   const int64_t column = head * p.value_depth + at;
+  [[maybe_unused]] const A own_score = kGat && work.exists() ? in.scored.own(work.row, head) : 0;
   auto own = Denominator<A>::None();
   Pack<A, kV> sums{};
 
-  group.ForEdges(p.rows, work, p.needs_ids(), [&](const Edge(&edges)[kInFlight], int count) {
-    Pack<T, kV> values[kInFlight] = {};
+  group.ForEdges<kN, kGat ? Pace::kOwn : Pace::kInStep>(work, [&](const Batch<kN>& edges) {
+    int32_t sources[kN];
+    Pack<T, kV> values[kN];
+    A scores[kN];
+    A keeps[kN];
+    edges.Read(in.rows.columns, sources);
+    in.ReadEdges(edges, head, scores, keeps);
+    p.values.Gather(sources, at < p.value_depth ? edges.count : 0, column, values);
+    if constexpr (kGat) {
+      Pack<T, 1> far[kN];
+      in.scored.far.Gather(sources, edges.count, head, far);
 #pragma unroll
-    for (int e = 0; e < kInFlight; ++e) {
-      if (at < p.value_depth) values[e] = p.values.template Load<kV>(edges[e].column, column);
+      for (int e = 0; e < kN; ++e)
+        scores[e] = Activate(Element(far[e], 0) + own_score + scores[e], in.slope);
+    } else {
+      Dots<T, kV, kN> dots;
+#pragma unroll 1
+      for (int64_t part = group.lane * kV; part < in.scored.depth; part += group.lanes * kV) {
+        dots.Load(in.scored, work.row, sources, edges.count, head, part);
+        dots.AddScores(in, head, part);
+      }
+      group.SumLanes(dots.sums);
+#pragma unroll
+      for (int e = 0; e < kN; ++e) scores[e] += dots.sums[e] * in.scale;
     }
-    A scores[kInFlight];
-    p.template RawScores<kV, kGat>(group, head, edges, EndsOf(edges, work.row, false), scores);
     A greatest = -Infinity<A>();
 #pragma unroll
-    for (int e = 0; e < kInFlight; ++e) {
-      if (kGat) scores[e] = Activate(scores[e], p.slope);
-      if (e < count) greatest = Greatest(greatest, scores[e]);
+    for (int e = 0; e < kN; ++e) {
+      scores[e] = e < edges.count ? scores[e] : -Infinity<A>();
+      greatest = Greatest(greatest, scores[e]);
     }
     const A factor = own.Raise(greatest);
 #pragma unroll
     for (A& sum : sums.at) sum *= factor;
 #pragma unroll
-    for (int e = 0; e < kInFlight; ++e) {
-      if (e >= count) break;
-      const A weight = own.Add(scores[e]) * p.Keep(edges[e], head);
+    for (int e = 0; e < kN; ++e) {
+      const A weight = own.Add(scores[e]) * keeps[e];
 #pragma unroll
-      for (int i = 0; i < kV; ++i) sums.at[i] = fma(weight, Widen(values[e].at[i]), sums.at[i]);
+      for (int i = 0; i < kV; ++i) sums.at[i] = fma(weight, Element(values[e], i), sums.at[i]);
     }
   });
 
@@ -58,63 +82,57 @@ __global__ void __launch_bounds__(kBlock, 1)
   const Denominator<A> total = own.MergedOverSplits(group);
   const A share = exp(own.greatest - total.shift()) * (work.in_hub() ? 1 : total.reciprocal());
 #pragma unroll
-  for (A& sum : sums.at) sum = group.SumSplits(sum * share);
-  if (group.split != 0) return;
-  if (at < p.value_depth) results.Store(work, column, sums);
+  for (A& sum : sums.at) sum *= share;
+  group.SumSplits(sums.at);
+  if (!work.exists() || group.split != 0) return;
+  if (at < p.value_depth) p.results.Store(work, column, sums);
   if (at != 0) return;
   if (work.in_hub()) {
-    slots[work.slot() * p.heads + head] = total;
+    p.slots[work.slot * in.heads + head] = total;
   } else {
-    StoreStats(stats, p.heads, work.row, head, total);
+    p.StoreStats(work.row, head, total);
   }
 }
 
-template <class A>
-__global__ void MergeStats(RowChunks rows, A* stats, const Denominator<A>* slots, int64_t heads) {
-  const Quotient place = Divide(ThreadId(), heads);
-  if (place.whole >= rows.windows) return;
-  const Item hub = rows.HubAt(place.whole);
-  if (hub.row >= 0)
-    StoreStats(stats, heads, hub.row, place.rest,
-               Denominator<A>::OfHub(slots, heads, place.rest, hub));
-}
-
-// Brings each chunk's sums to the scale of its hub. A window's thread takes the chunk that starts
-// there, and with the second chunk also the first.
-template <class A>
-__global__ void WeighChunks(RowChunks rows, Slots<A> sums, const A* stats,
-                            const Denominator<A>* slots, int64_t heads) {
-  const Quotient place = Divide(ThreadId(), sums.width);
-  if (place.whole >= rows.windows) return;
-  const Item chunk = rows[place.whole];
-  if (chunk.row < 0) return;
-  const int64_t head = place.rest / (sums.width / heads);
-  const A* of_row = stats + chunk.row * 2 * heads + head;
-  const auto weigh = [&](int64_t slot) {
-    sums.values[slot * sums.width + place.rest] *=
-        exp(slots[slot * heads + head].greatest - of_row[0]) * of_row[heads];
-  };
-  weigh(chunk.slot());
-  if (chunk.begin == chunk.row_begin + kChunkEdges) weigh(chunk.Slot(chunk.row_begin));
+// A thread for each of a hub's columns, and at least one for each head. It brings the chunks' sums
+// to the scale of the whole.
+template <class T>
+__global__ void GRT_REGISTERS(128) MergeAttended(const __grid_constant__ ForwardParams<T> p) {
+  using A = Acc<T>;
+  const int64_t heads = p.in.heads;
+  const Quotient within = Divide(ThreadId(), Greatest<int64_t>(p.value_depth, 1));
+  const Quotient place = Divide(within.whole, heads);
+  const Hub hub = p.in.rows.HubAt(place.whole);
+  if (hub.row < 0) return;
+  const auto total = Denominator<A>::OfHub(p.slots, heads, place.rest, hub);
+  if (within.rest == 0) p.StoreStats(hub.row, place.rest, total);
+  if (p.value_depth == 0) return;
+  const int64_t column = place.rest * p.value_depth + within.rest;
+  A sum = 0;
+#pragma unroll 4
+  for (int slot = hub.first_slot; slot < hub.first_slot + hub.slots; ++slot) {
+    const A factor = exp(p.slots[slot * heads + place.rest].greatest - total.shift());
+    sum = fma(p.results.slots(slot, column), factor, sum);
+  }
+  p.results.out.template Store<1>(hub.row, column, {{sum * total.reciprocal()}});
 }
 
 void Run(const kernel::Attention& args) {
-  const RowResults results(RowChunks(args.csr), args.out);
-  DispatchAttention(
-      args.setup, [&]<class T, int kV, bool kGat>(Tag<T>, std::integral_constant<int, kV>,
-                                                  std::bool_constant<kGat>) {
-        using A = Acc<T>;
-        const AttentionInputs<T> in(args.csr, args.setup, kV, args.out.shape(2));
-        const NDArray scratch = Scratch(args.stats, {in.rows.slots(), in.heads, 2}, DTypeOf<A>());
-        auto* slots = Data<Denominator<A>>(scratch);
-        A* stats = Data<A>(args.stats);
-        Queue(scratch, in.layout.Threads(in.rows.items()), Attend<T, kV, kGat>, in, results.As<T>(),
-              stats, slots);
-        Queue(scratch, in.rows.windows * in.heads, MergeStats<A>, in.rows, stats, slots, in.heads);
-        Queue(scratch, in.rows.windows * RowWidth(args.out), WeighChunks<A>, in.rows,
-              results.As<T>().slots, stats, slots, in.heads);
-      });
-  results.Finish();
+  const RowPlan plan(args.csr);
+  const RowItems& rows = plan.rows();
+  const RowResults results(rows, args.out);
+  const int64_t heads = args.out.shape(1);
+  const int64_t depth = args.out.shape(2);
+  const NDArray slots = Scratch(args.stats, {rows.most_chunks, heads, 2}, args.stats.dtype());
+  DispatchAttention(args.setup, [&]<class T, int kV>(Tag<T>, PackSize<kV>,
+                                                     const kernel::AttentionSetup& setup) {
+    const ForwardParams<T> params{
+        {rows, setup, kV, Target::kDst}, Matrix<T>(setup.inputs.values),  depth, results.As<T>(),
+        Data<Acc<T>>(args.stats),        Data<Denominator<Acc<T>>>(slots)};
+    Queue(slots, params.in.layout.Threads(rows.items()),
+          setup.score == Score::kGat ? Attend<T, kV, true> : Attend<T, kV, false>, params);
+    Queue(slots, rows.most_hubs * heads * Greatest<int64_t>(depth, 1), MergeAttended<T>, params);
+  });
 }
 
 GRT_CUDA_KERNEL(Attention);

@@ -1,14 +1,15 @@
 // What the forward and the backward attention kernels share: the layout, and the scores.
 //
-// A group takes one head of a row. The groups of a row's heads are neighbours, so together they
-// read a source's features side by side. A head too wide for one group's registers is cut into
-// tiles, each of which works out the scores again.
+// A group takes one head of an item. The groups of an item's heads are neighbours, so together they
+// read a node's features side by side. A head too wide for one group's registers is cut into tiles,
+// each of which works out the scores again. Both directions have one layout, and so one score.
 #ifndef GRAPHRT_SRC_ARRAY_MESSAGE_CUDA_ATTENTION_CUH_
 #define GRAPHRT_SRC_ARRAY_MESSAGE_CUDA_ATTENTION_CUH_
 
 #include <numeric>
 
 #include "array/message/attention.h"
+#include "array/message/cuda/results.cuh"
 #include "array/message/cuda/softmax.cuh"
 #include "array/message/dropout.h"
 
@@ -18,97 +19,82 @@ inline int64_t ScoreDepth(const kernel::AttentionSetup& setup) {
   return setup.score == Score::kGat ? 0 : setup.inputs.src.shape(2);
 }
 
-// Calls body(Tag<T>, pack size, whether the score is a plain sum), the last two as constants.
+// Calls body(Tag<T>, PackSize, the setup with aligned packs).
 template <class Body>
-void DispatchAttention(const kernel::AttentionSetup& setup, const Body& body) {
-  const NDArray& values = setup.inputs.values;
-  DispatchPack(values.dtype(), std::gcd(values.shape(2), ScoreDepth(setup)),
+void DispatchAttention(const kernel::AttentionSetup& given, const Body& body) {
+  const NDArray& values = given.inputs.values;
+  DispatchPack(values.dtype(), std::gcd(values.shape(2), ScoreDepth(given)),
                [&](auto type, auto pack) {
-                 setup.score == Score::kGat ? body(type, pack, std::true_type())
-                                            : body(type, pack, std::false_type());
+                 kernel::AttentionSetup setup = given;
+                 AttentionArrays& in = setup.inputs;
+                 if (setup.score != Score::kGat) {
+                   for (NDArray* array : {&in.src, &in.dst, &in.attn})
+                     *array = Aligned(*array, pack);
+                 }
+                 in.values = setup.score == Score::kGatV2 ? in.src : Aligned(in.values, pack);
+                 body(type, pack, setup);
                });
 }
 
-// The two ends of some edges.
-struct Ends {
-  int64_t src[kInFlight];
-  int64_t dst[kInFlight];
+inline Layout AttentionLayout(const kernel::AttentionSetup& setup, int pack) {
+  const NDArray& values = setup.inputs.values;
+  return Layout::For(Greatest(ScoreDepth(setup), values.shape(2)) / pack, values.shape(1));
+}
+
+// Two arrays whose rows meet in a dot product at each edge: that of the item's own node, and that
+// of the node at the far end.
+template <class T>
+struct Pairing {
+  Matrix<T> own;
+  Matrix<T> far;
+  int64_t depth;  // Of one head.
 };
 
 template <class T>
 struct AttentionInputs {
   using A = Acc<T>;
 
-  // Tiles are to cover `width` elements of each head.
-  AttentionInputs(const Csr& csr, const kernel::AttentionSetup& setup, int pack, int64_t width)
-      : rows(csr),
+  // The items are nodes on `side`.
+  AttentionInputs(const RowItems& items, const kernel::AttentionSetup& setup, int pack, Target side)
+      : rows(items),
+        layout(AttentionLayout(setup, pack)),
         heads(setup.inputs.values.shape(1)),
-        depth(ScoreDepth(setup)),
-        value_depth(setup.inputs.values.shape(2)),
-        layout(Layout::For(width / pack, heads)),
         tiles_per_head(layout.tiles / heads),
-        src(setup.inputs.src),
-        dst(setup.inputs.dst),
-        values(setup.inputs.values),
+        scored{Matrix<T>(side == Target::kSrc ? setup.inputs.src : setup.inputs.dst),
+               Matrix<T>(side == Target::kSrc ? setup.inputs.dst : setup.inputs.src),
+               ScoreDepth(setup)},
         attn(setup.inputs.attn),
         bias(setup.inputs.bias),
         slope(static_cast<A>(setup.negative_slope)),
         scale(setup.score == Score::kDot ? static_cast<A>(setup.scale) : 1),
-        dropout(setup.dropout, setup.seed) {
-    if (heads * layout.lanes >= kWarp / 4) layout.splits = 1;
-  }
+        dropout(setup.dropout, setup.seed) {}
 
-  __device__ bool needs_ids() const { return bias || dropout.active(); }
-  __device__ A Keep(const Edge& edge, int64_t head) const {
-    return dropout.active() ? dropout.Factor<A>(edge.id, heads, head) : 1;
-  }
-
-  // For each edge, a[src] . b[dst] over one head; with `weights`, weights . leaky_relu(a + b).
-  template <int kV>
-  __device__ void Dots(const Group& group, const Matrix<T>& a, const Matrix<T>& b,
-                       const Matrix<T>& weights, int64_t length, int64_t head, const Ends& ends,
-                       A (&sums)[kInFlight]) const {
+  // Gives each edge's bias, and what dropout multiplies its weight by.
+  template <int kN>
+  __device__ void ReadEdges(const Batch<kN>& edges, int64_t head, A (&biases)[kN],
+                            A (&keeps)[kN]) const {
 #pragma unroll
-    for (A& sum : sums) sum = 0;
-    for (int64_t at = group.lane * kV; at < length; at += group.lanes * kV) {
-      const auto weight = weights ? weights.template Load<kV>(head, at) : Pack<T, kV>{};
-#pragma unroll
-      for (int e = 0; e < kInFlight; ++e) {
-        const auto from_a = a.template Load<kV>(ends.src[e], head * length + at);
-        const auto from_b = b.template Load<kV>(ends.dst[e], head * length + at);
-#pragma unroll
-        for (int i = 0; i < kV; ++i) {
-          const A z = Widen(from_a.at[i]) + Widen(from_b.at[i]);
-          sums[e] = weights ? fma(z > 0 ? z : z * slope, Widen(weight.at[i]), sums[e])
-                            : fma(Widen(from_a.at[i]), Widen(from_b.at[i]), sums[e]);
-        }
-      }
+    for (int e = 0; e < kN; ++e) {
+      biases[e] = 0;
+      keeps[e] = 1;
     }
+    if (!bias && !dropout.active()) return;
+    int64_t ids[kN];
+    edges.Read(rows.edge_ids, ids);
 #pragma unroll
-    for (A& sum : sums) sum = group.SumLanes(sum);
-  }
-
-  // Under kGat, the activation is left to the caller.
-  template <int kV, bool kGat>
-  __device__ void RawScores(const Group& group, int64_t head, const Edge (&edges)[kInFlight],
-                            const Ends& ends, A (&scores)[kInFlight]) const {
-    if constexpr (!kGat) Dots<kV>(group, src, dst, attn, depth, head, ends, scores);
-#pragma unroll
-    for (int e = 0; e < kInFlight; ++e) {
-      scores[e] = kGat ? src(ends.src[e], head) + dst(ends.dst[e], head) : scores[e] * scale;
-      if (bias) scores[e] += bias(edges[e].id, head);
+    for (int e = 0; e < kN; ++e) {
+      if (bias && e < edges.count) biases[e] = bias(ids[e], head);
     }
+    if (!dropout.active()) return;
+#pragma unroll
+    for (int e = 0; e < kN; ++e) keeps[e] = dropout.Factor<A>(ids[e], heads, head);
   }
 
-  RowChunks rows;
-  int64_t heads;
-  int64_t depth;
-  int64_t value_depth;
+  RowItems rows;
   Layout layout;
+  int64_t heads;
   int64_t tiles_per_head;
-  Matrix<T> src;
-  Matrix<T> dst;
-  Matrix<T> values;
+  Pairing<T> scored;
   Matrix<T> attn;
   Matrix<T> bias;
   A slope;
@@ -116,15 +102,47 @@ struct AttentionInputs {
   Dropout dropout;
 };
 
-__device__ inline Ends EndsOf(const Edge (&edges)[kInFlight], int64_t row, bool row_is_src) {
-  Ends ends;
-#pragma unroll
-  for (int e = 0; e < kInFlight; ++e) {
-    ends.src[e] = row_is_src ? row : edges[e].column;
-    ends.dst[e] = row_is_src ? edges[e].column : row;
+// A thread's share of one head's dot products for a batch of edges.
+template <class T, int kV, int kN>
+struct Dots {
+  using A = Acc<T>;
+
+  // Starts to load the packs at `at` within the head; zeros, where there are none.
+  __device__ void Load(const Pairing<T>& from, int64_t row, const int32_t (&far_rows)[kN],
+                       int count, int64_t head, int64_t at) {
+    count = at < from.depth ? count : 0;
+    from.far.Gather(far_rows, count, head * from.depth + at, far);
+    own = count > 0 ? from.own.template Load<kV>(row, head * from.depth + at) : Pack<T, kV>{};
   }
-  return ends;
-}
+
+  // Adds own . far.
+  __device__ void Add() {
+#pragma unroll
+    for (int e = 0; e < kN; ++e) {
+#pragma unroll
+      for (int i = 0; i < kV; ++i) sums[e] = fma(Element(own, i), Element(far[e], i), sums[e]);
+    }
+  }
+
+  // The same, or with `attn`, attn . leaky_relu(own + far).
+  __device__ void AddScores(const AttentionInputs<T>& in, int64_t head, int64_t at) {
+    if (!in.attn) return Add();
+    if (at >= in.scored.depth) return;
+    const auto weights = in.attn.template Load<kV>(head, at);
+#pragma unroll
+    for (int e = 0; e < kN; ++e) {
+#pragma unroll
+      for (int i = 0; i < kV; ++i) {
+        const A z = Element(own, i) + Element(far[e], i);
+        sums[e] = fma(z > 0 ? z : z * in.slope, Element(weights, i), sums[e]);
+      }
+    }
+  }
+
+  Pack<T, kV> own;
+  Pack<T, kV> far[kN];
+  A sums[kN] = {};
+};
 
 }  // namespace graphrt::cuda
 

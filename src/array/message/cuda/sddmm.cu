@@ -1,6 +1,7 @@
 // An elementwise message is a thread for each pack of the result. A dot product is a group of
 // lanes, which goes by destination where it can, so that one of its two rows stays in cache.
-#include "array/message/cuda/rows.cuh"
+#include "array/message/cuda/features.cuh"
+#include "array/message/cuda/group.cuh"
 #include "array/message/sddmm.h"
 
 namespace graphrt::cuda {
@@ -8,14 +9,14 @@ namespace {
 
 template <class T>
 struct SddmmParams {
-  explicit SddmmParams(const kernel::Sddmm& args)
+  SddmmParams(const kernel::Sddmm& args, const NDArray& aligned_lhs, const NDArray& aligned_rhs)
       : src(Data<int32_t>(args.coo.src)),
         dst(Data<int32_t>(args.coo.dst)),
         edges(args.out.shape(0)),
         width(args.broadcast.width),
         depth(args.depth),
-        lhs(args.lhs),
-        rhs(args.rhs),
+        lhs(aligned_lhs),
+        rhs(aligned_rhs),
         out(args.out),
         lhs_on(args.lhs_on),
         rhs_on(args.rhs_on),
@@ -41,8 +42,7 @@ struct SddmmParams {
 };
 
 template <class T, int kV>
-__global__ void __launch_bounds__(kBlock, 1)
-    CombineEdges(const __grid_constant__ SddmmParams<T> p) {
+__global__ void GRT_REGISTERS(64) CombineEdges(const __grid_constant__ SddmmParams<T> p) {
   const Quotient place = Divide(ThreadId(), p.width / kV);
   const int64_t edge = place.whole;
   if (edge >= p.edges) return;
@@ -52,95 +52,129 @@ __global__ void __launch_bounds__(kBlock, 1)
       p.rhs ? p.rhs.template Load<kV>(p.RowOf(p.rhs_on, edge), from.rhs, p.map.rhs_repeats()) : a;
   Pack<Acc<T>, kV> values;
 #pragma unroll
-  for (int i = 0; i < kV; ++i) values.at[i] = Combine(p.op, Widen(a.at[i]), Widen(b.at[i]));
+  for (int i = 0; i < kV; ++i) values.at[i] = Combine(p.op, Element(a, i), Element(b, i));
   p.out.Store(edge, place.rest * kV, values);
 }
 
-struct DotRows {
-  int64_t lhs;
-  int64_t rhs;
-  int64_t edge;
-};
-
-// The first `count` of some dot products, for column `group.tile` of the result.
 template <class T, int kV>
-__device__ void Dots(const SddmmParams<T>& p, const Group& group, OperandColumns from,
-                     const DotRows (&rows)[kInFlight], int count) {
-  Acc<T> sums[kInFlight] = {};
-  for (int64_t at = group.lane * kV; at < p.depth; at += group.lanes * kV) {
+__device__ void AddDot(const Pack<T, kV>& a, const Pack<T, kV>& b, Acc<T>& sum) {
 #pragma unroll
-    for (int e = 0; e < kInFlight; ++e) {
-      const auto a = p.lhs.template Load<kV>(rows[e].lhs, from.lhs + at);
-      const auto b = p.rhs.template Load<kV>(rows[e].rhs, from.rhs + at);
+  for (int i = 0; i < kV; ++i) sum = fma(Element(a, i), Element(b, i), sum);
+}
+
+// Sums each of a batch's dot products over the lanes, and writes it to column `group.tile`. At each
+// step a lane hands half of its sums to its partner, so that eight take 9 shuffles and not 40.
+template <class T, int kN>
+__device__ void StoreDots(const SddmmParams<T>& p, const Group& group, const Batch<kN>& edges,
+                          const Ids& edge_ids, Acc<T> (&sums)[kN]) {
+  int held = kN;
+  int first = 0;
 #pragma unroll
-      for (int i = 0; i < kV; ++i) sums[e] = fma(Widen(a.at[i]), Widen(b.at[i]), sums[e]);
+  for (int distance = 1; distance < kN; distance *= 2) {
+    if (distance >= group.lanes) break;
+    const bool upper = (group.lane & distance) != 0;
+    held = kN / 2 / distance;
+    first += upper ? held : 0;
+#pragma unroll
+    for (int i = 0; i < kN / 2 / distance; ++i) {
+      const Acc<T> low = sums[i];
+      const Acc<T> high = sums[i + kN / 2 / distance];
+      sums[i] = (upper ? high : low) + Group::Partner(upper ? low : high, distance);
     }
   }
+#pragma unroll 1
+  for (int distance = kN; distance < group.lanes; distance *= 2)
+    sums[0] += Group::Partner(sums[0], distance);
+  held = group.lane < kN ? Least(held, edges.count - first) : 0;
 #pragma unroll
-  for (int e = 0; e < kInFlight; ++e) {
-    const Acc<T> sum = group.SumLanes(sums[e]);
-    if (e < count && group.lane == (e & (group.lanes - 1)))
-      p.out.template Store<1>(rows[e].edge, group.tile, {{sum}});
+  for (int i = 0; i < kN; ++i) {
+    if (i >= held) break;
+    p.out.template Store<1>(edge_ids[edges.first + first + i], group.tile, {{sums[i]}});
   }
 }
 
 template <class T, int kV>
-__global__ void __launch_bounds__(kBlock, 1)
-    DotsByDestination(const __grid_constant__ SddmmParams<T> p, RowChunks by_dst, Layout layout) {
+__global__ void GRT_REGISTERS(64)
+    DotsByDestination(const __grid_constant__ SddmmParams<T> p,
+                      const __grid_constant__ RowItems by_dst, Layout layout) {
+  constexpr int kN = kInFlight / 2;
   const Group group(layout);
-  if (group.item >= by_dst.items()) return;
   const Item work = by_dst[group.item];
-  if (work.row < 0) return;
   const OperandColumns from = p.map(group.tile);
   const bool lhs_on_src = p.lhs_on == Target::kSrc;
-  group.ForEdges(by_dst, work, true, [&](const Edge(&edges)[kInFlight], int count) {
-    DotRows rows[kInFlight];
+  const Matrix<T>& on_src = lhs_on_src ? p.lhs : p.rhs;
+  const Matrix<T>& on_dst = lhs_on_src ? p.rhs : p.lhs;
+  group.ForEdges<kN, Pace::kInStep>(work, [&](const Batch<kN>& edges) {
+    int32_t sources[kN];
+    edges.Read(by_dst.columns, sources);
+    Acc<T> sums[kN] = {};
+#pragma unroll 1
+    for (int64_t at = group.lane * kV; at < p.depth && edges.count > 0; at += group.lanes * kV) {
+      Pack<T, kV> far[kN];
+      on_src.Gather(sources, edges.count, (lhs_on_src ? from.lhs : from.rhs) + at, far);
+      const auto own = on_dst.template Load<kV>(work.row, (lhs_on_src ? from.rhs : from.lhs) + at);
 #pragma unroll
-    for (int e = 0; e < kInFlight; ++e) {
-      rows[e] = {lhs_on_src ? edges[e].column : work.row, lhs_on_src ? work.row : edges[e].column,
-                 edges[e].id};
+      for (int e = 0; e < kN; ++e) AddDot(far[e], own, sums[e]);
     }
-    Dots<T, kV>(p, group, from, rows, count);
+    StoreDots(p, group, edges, by_dst.edge_ids, sums);
   });
 }
 
+constexpr int kEdgesTogether = 2;
+
 template <class T, int kV>
-__global__ void __launch_bounds__(kBlock, 1)
-    DotsInEdgeOrder(const __grid_constant__ SddmmParams<T> p, Layout layout) {
+__global__ void GRT_REGISTERS(64)
+    DotsInEdgeOrder(const __grid_constant__ SddmmParams<T> p, Layout layout, Ids in_order) {
+  constexpr int kN = kEdgesTogether;
   const Group group(layout);
-  const int64_t first = group.item * kInFlight;
-  if (first >= p.edges) return;
-  DotRows rows[kInFlight];
+  const int64_t first = group.item * kN;
+  const Batch<kN> edges{first, static_cast<int>(Least<int64_t>(p.edges - first, kN))};
+  const OperandColumns from = p.map(group.tile);
+  int64_t lhs_rows[kN];
+  int64_t rhs_rows[kN];
 #pragma unroll
-  for (int e = 0; e < kInFlight; ++e) {
-    const int64_t edge = Least(first + e, p.edges - 1);
-    rows[e] = {p.RowOf(p.lhs_on, edge), p.RowOf(p.rhs_on, edge), edge};
+  for (int e = 0; e < kN; ++e) {
+    lhs_rows[e] = e < edges.count ? p.RowOf(p.lhs_on, first + e) : 0;
+    rhs_rows[e] = e < edges.count ? p.RowOf(p.rhs_on, first + e) : 0;
   }
-  Dots<T, kV>(p, group, p.map(group.tile), rows,
-              static_cast<int>(Least<int64_t>(p.edges - first, kInFlight)));
+  Acc<T> sums[kN] = {};
+#pragma unroll 1
+  for (int64_t at = group.lane * kV; at < p.depth; at += group.lanes * kV) {
+    Pack<T, kV> a[kN];
+    Pack<T, kV> b[kN];
+    p.lhs.Gather(lhs_rows, edges.count, from.lhs + at, a);
+    p.rhs.Gather(rhs_rows, edges.count, from.rhs + at, b);
+#pragma unroll
+    for (int e = 0; e < kN; ++e) AddDot(a[e], b[e], sums[e]);
+  }
+  StoreDots(p, group, edges, in_order, sums);
+}
+
+void QueueDots(const kernel::Sddmm& args) {
+  DispatchPack(args.out.dtype(), args.depth, [&]<class T, int kV>(Tag<T>, PackSize<kV>) {
+    const NDArray lhs = Aligned(args.lhs, kV);
+    const NDArray rhs = Aligned(args.rhs, kV);
+    const SddmmParams<T> params(args, lhs, rhs);
+    Layout layout = Layout::For(Least<int64_t>(args.depth / kV, kWarp), params.width);
+    if (args.by_dst) {
+      const RowPlan plan(*args.by_dst);
+      return Queue(args.out, layout.Threads(plan.rows().items()), DotsByDestination<T, kV>, params,
+                   plan.rows(), layout);
+    }
+    layout.splits = 1;
+    Queue(args.out, layout.Threads((params.edges + kEdgesTogether - 1) / kEdgesTogether),
+          DotsInEdgeOrder<T, kV>, params, layout, Ids(NDArray()));
+  });
 }
 
 void Run(const kernel::Sddmm& args) {
-  const bool dot = args.op == MessageOp::kDot;
-  const int64_t length = dot ? args.depth : args.broadcast.axes.back().extent;
-  DispatchPack(args.out.dtype(), length,
-               [&]<class T, int kV>(Tag<T>, std::integral_constant<int, kV>) {
-                 const SddmmParams<T> params(args);
-                 if (!dot)
-                   return Queue(args.out, args.out.size() / kV, CombineEdges<T, kV>, params);
-                 // Two packs to a lane halve the shuffles, and still read whole sectors side by
-                 // side.
-                 Layout layout = Layout::For((args.depth / kV + 1) / 2);
-                 layout.tiles = params.width;
-                 if (!args.by_dst || params.width > 1) layout.splits = 1;
-                 if (args.by_dst) {
-                   const RowChunks rows(*args.by_dst);
-                   return Queue(args.out, layout.Threads(rows.items()), DotsByDestination<T, kV>,
-                                params, rows, layout);
-                 }
-                 Queue(args.out, layout.Threads((params.edges + kInFlight - 1) / kInFlight),
-                       DotsInEdgeOrder<T, kV>, params, layout);
-               });
+  if (args.op == MessageOp::kDot) return QueueDots(args);
+  const Broadcast::Axis inner = args.broadcast.axes.back();
+  DispatchPack(args.out.dtype(), inner.extent, [&]<class T, int kV>(Tag<T>, PackSize<kV>) {
+    const NDArray lhs = Aligned(args.lhs, inner.lhs == 0 ? 1 : kV);
+    const NDArray rhs = Aligned(args.rhs, inner.rhs == 0 ? 1 : kV);
+    Queue(args.out, args.out.size() / kV, CombineEdges<T, kV>, SddmmParams<T>(args, lhs, rhs));
+  });
 }
 
 GRT_CUDA_KERNEL(Sddmm);

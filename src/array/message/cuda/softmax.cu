@@ -9,7 +9,7 @@ namespace {
 
 template <class T>
 struct SoftmaxParams {
-  RowChunks rows;
+  RowItems rows;
   Layout layout;
   int64_t width;
   Matrix<T> in;
@@ -19,33 +19,31 @@ struct SoftmaxParams {
 };
 
 template <class T, bool kRevisit>
-__global__ void __launch_bounds__(kBlock, 1) Softmax(const __grid_constant__ SoftmaxParams<T> p) {
+__global__ void GRT_REGISTERS(64) Softmax(const __grid_constant__ SoftmaxParams<T> p) {
   using A = Acc<T>;
+  constexpr int kN = kInFlight / 2;
   const Group group(p.layout);
-  if (group.item >= p.rows.items()) return;
-  const Item work = p.rows[group.item];
-  if (work.row < 0 || (kRevisit && !work.in_hub())) return;
-  const int64_t wanted = group.tile * group.lanes + group.lane;
-  const int64_t column = Least(wanted, p.width - 1);
+  const int64_t column = group.tile * group.lanes + group.lane;
+  const Item work = column < p.width ? p.rows[group.item] : Item{};
+  if (kRevisit && !work.in_hub()) return;
   const auto for_values = [&](const auto& use) {
-    group.ForEdges(p.rows, work, true, [&](const Edge(&edges)[kInFlight], int count) {
-      A values[kInFlight];
-      A grads[kInFlight];
+    group.ForEdges<kN>(work, [&](const Batch<kN>& edges) {
+      int64_t ids[kN];
+      Pack<T, 1> values[kN];
+      Pack<T, 1> grads[kN];
+      edges.Read(p.rows.edge_ids, ids);
+      p.in.Gather(ids, edges.count, column, values);
+      p.grad.Gather(ids, p.grad ? edges.count : 0, column, grads);
 #pragma unroll
-      for (int e = 0; e < kInFlight; ++e) {
-        values[e] = p.in(edges[e].id, column);
-        grads[e] = p.grad ? p.grad(edges[e].id, column) : 0;
-      }
-#pragma unroll
-      for (int e = 0; e < kInFlight; ++e) {
-        if (e < count) use(edges[e].id, values[e], grads[e]);
+      for (int e = 0; e < kN; ++e) {
+        if (e < edges.count) use(ids[e], Element(values[e], 0), Element(grads[e], 0));
       }
     });
   };
 
   Denominator<A> total = p.grad ? Denominator<A>{0, 0} : Denominator<A>::None();
   if constexpr (kRevisit) {
-    total = p.slots[work.Slot(work.row_begin) * p.width + column];
+    total = p.slots[work.slot * p.width + column];
   } else {
     for_values([&](int64_t /*edge*/, A value, A grad) {
       if (p.grad) {
@@ -57,34 +55,33 @@ __global__ void __launch_bounds__(kBlock, 1) Softmax(const __grid_constant__ Sof
     });
     total = total.MergedOverSplits(group);
     if (work.in_hub()) {
-      if (wanted < p.width && group.split == 0) p.slots[work.slot() * p.width + column] = total;
+      if (group.split == 0) p.slots[work.slot * p.width + column] = total;
       return;
     }
   }
   const A reciprocal = total.reciprocal();
   for_values([&](int64_t edge, A value, A grad) {
     const A result = p.grad ? value * (grad - total.sum) : exp(value - total.shift()) * reciprocal;
-    if (wanted < p.width) p.out.template Store<1>(edge, column, {{result}});
+    p.out.template Store<1>(edge, column, {{result}});
   });
 }
 
-// The whole goes into the slot of the first chunk.
+// Each of a hub's slots gets the whole.
 template <class A>
-__global__ void MergeTotals(RowChunks rows, Denominator<A>* slots, int64_t width) {
+__global__ void MergeTotals(RowItems rows, Denominator<A>* slots, int64_t width) {
   const Quotient place = Divide(ThreadId(), width);
-  if (place.whole >= rows.windows) return;
-  const Item hub = rows.HubAt(place.whole);
-  if (hub.row >= 0)
-    slots[hub.Slot(hub.row_begin) * width + place.rest] =
-        Denominator<A>::OfHub(slots, width, place.rest, hub);
+  const Hub hub = rows.HubAt(place.whole);
+  const auto total = Denominator<A>::OfHub(slots, width, place.rest, hub);
+  for (int i = 0; i < hub.slots; ++i) slots[(hub.first_slot + i) * width + place.rest] = total;
 }
 
 void Run(const kernel::Softmax& args) {
-  const RowChunks rows(args.csr);
+  const RowPlan plan(args.csr);
+  const RowItems& rows = plan.rows();
   const int64_t width = RowWidth(args.in);
   const Layout layout = Layout::For(width);
   FloatTypes::Dispatch(args.in.dtype(), [&]<class T>(Tag<T>) {
-    const NDArray slots = Scratch(args.out, {rows.slots(), width, 2}, DTypeOf<Acc<T>>());
+    const NDArray slots = Scratch(args.out, {rows.most_chunks, width, 2}, DTypeOf<Acc<T>>());
     const SoftmaxParams<T> params{rows,
                                   layout,
                                   width,
@@ -93,9 +90,8 @@ void Run(const kernel::Softmax& args) {
                                   Matrix<T>(args.out),
                                   Data<Denominator<Acc<T>>>(slots)};
     Queue(args.out, layout.Threads(rows.items()), Softmax<T, false>, params);
-    if (rows.windows == 0) return;
-    Queue(args.out, rows.windows * width, MergeTotals<Acc<T>>, rows, params.slots, width);
-    Queue(args.out, layout.Threads(rows.items()), Softmax<T, true>, params);
+    Queue(args.out, rows.most_hubs * width, MergeTotals<Acc<T>>, rows, params.slots, width);
+    Queue(args.out, layout.Threads(rows.most_chunks), Softmax<T, true>, params);
   });
 }
 

@@ -2,7 +2,8 @@
 #ifndef GRAPHRT_SRC_ARRAY_MESSAGE_CUDA_SOFTMAX_CUH_
 #define GRAPHRT_SRC_ARRAY_MESSAGE_CUDA_SOFTMAX_CUH_
 
-#include "array/message/cuda/rows.cuh"
+#include "array/message/cuda/features.cuh"
+#include "array/message/cuda/group.cuh"
 
 namespace graphrt::cuda {
 
@@ -40,18 +41,22 @@ struct Denominator {
   __device__ Denominator MergedOverSplits(const Group& group) const {
     Denominator all = *this;
     for (int distance = group.lanes; distance < group.lanes * group.splits; distance *= 2) {
-      all = all.Merged({group.Partner(all.greatest, distance), group.Partner(all.sum, distance)});
+      all = all.Merged({Group::Partner(all.greatest, distance), Group::Partner(all.sum, distance)});
     }
     return all;
   }
 
   // Of a whole hub, from its chunks' slots.
   __device__ static Denominator OfHub(const Denominator* slots, int64_t width, int64_t column,
-                                      const Item& hub) {
+                                      const Hub& hub) {
     Denominator all = None();
-    for (int64_t start = hub.row_begin; start < hub.row_end; start += kChunkEdges) {
-      all = all.Merged(slots[hub.Slot(start) * width + column]);
-    }
+    slots += hub.first_slot * width + column;
+#pragma unroll 4
+    for (int i = 0; i < hub.slots; ++i)
+      all.greatest = Greatest(all.greatest, slots[i * width].greatest);
+#pragma unroll 4
+    for (int i = 0; i < hub.slots; ++i)
+      all.sum += slots[i * width].sum * exp(slots[i * width].greatest - all.shift());
     return all;
   }
 

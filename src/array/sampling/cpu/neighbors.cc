@@ -13,7 +13,7 @@ void Run(const kernel::DrawWeighted& args) {
     for (int64_t i = begin; i < end; ++i) longest = std::max(longest, args.hop.Of(i).count);
     const Buffer<double> tree(longest, 2);
     const kernel::DrawWeighted draw = args;
-    for (int64_t i = begin; i < end; ++i) draw(i, tree.data());
+    for (int64_t i = begin; i < end; ++i) draw(OneThread(), i, tree.data());
   });
 }
 
