@@ -35,14 +35,14 @@ class Net(torch.nn.Module):
         return self.second(functional.dropout(x, self.dropout, self.training), g)
 
 
-def train(cora: Cora, model: str, seed: int) -> float:
+def train(cora: Cora, model: str, seed: int, epochs: int = 200) -> float:
     """The test accuracy at the epoch that is best on the validation nodes."""
     torch.manual_seed(seed)
     x, y = torch.from_numpy(cora.features).to_sparse(), torch.from_numpy(cora.labels)
     net = Net(model, x.size(1), int(y.max()) + 1)
     optimizer = torch.optim.Adam(net.parameters(), net.rate, weight_decay=5e-4)
     scores = []
-    for _ in trange(200, desc=f"seed {seed}", leave=False):
+    for _ in trange(epochs, desc=f"seed {seed}", leave=False):
         loss = functional.cross_entropy(net.train()(x, cora.graph)[cora.train], y[cora.train])
         optimizer.zero_grad()
         loss.backward()
@@ -60,6 +60,10 @@ if __name__ == "__main__":
     parser.add_argument("cora", type=load, metavar="FOLDER")
     parser.add_argument("--model", choices=["gcn", "gat"], default="gcn")
     parser.add_argument("--seeds", type=int, default=1, help="how many runs to average")
+    parser.add_argument("--epochs", type=int, default=200)
     args = parser.parse_args()
-    runs = [train(args.cora, args.model, seed) for seed in range(max(args.seeds, 1))]
+    runs = [
+        train(args.cora, args.model, seed, max(args.epochs, 1))
+        for seed in range(max(args.seeds, 1))
+    ]
     print(f"mean test accuracy: {statistics.mean(runs):.2%}")

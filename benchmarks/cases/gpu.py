@@ -109,9 +109,8 @@ def attention(on: Inputs, dtype: torch.dtype) -> Iterator[Case]:
     peers = [Peer("PyG", lambda: fitting(5 * size, lambda: theirs), 10)]
     yield Case(_named("GAT, forward and backward", dtype), on.name, own, peers)
     if theirs.peak:
-        print(
-            f"| {_named('GAT, peak memory', dtype)} | {on.name} | {own.peak >> 20} MiB | | PyG | {theirs.peak >> 20} MiB | | |"
-        )
+        cells = f"{own.peak >> 20} MiB | | PyG | {theirs.peak >> 20} MiB"
+        print(f"| {_named('GAT, peak memory', dtype)} | {on.name} | {cells} | | |")
 
 
 def others(on: Inputs) -> Iterator[Case]:

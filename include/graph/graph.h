@@ -37,7 +37,14 @@ class GRT_API Graph {
   int64_t num_edges() const;
   Device device() const;
 
-  // Throws a value error if the numbers of sources and destinations differ.
+  // Whether sources and destinations are two sets of nodes: if their numbers differ, or if the
+  // graph, or one that it was derived from, was stated to be bipartite.
+  bool bipartite() const;
+
+  // The same edges, stated to be bipartite. It shares this graph's storage.
+  Graph AsBipartite() const;
+
+  // Throws a value error for a bipartite graph.
   int64_t num_nodes() const;
 
   // New int64 arrays.

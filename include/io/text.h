@@ -1,4 +1,5 @@
-// Reading graphs from text: edge lists and Matrix Market files. docs/files.md has the rules.
+// Reading graphs from text: edge lists, adjacency lists, and Matrix Market and METIS files.
+// docs/files.md has the rules.
 #ifndef GRAPHRT_IO_TEXT_H_
 #define GRAPHRT_IO_TEXT_H_
 
@@ -34,12 +35,15 @@ struct TextOptions {
   // Appends the reverse of every edge that is not a loop.
   bool undirected = false;
 
-  // The rest are for edge lists only.
+  // The next five are for edge lists, and all but two of them for adjacency lists.
   std::optional<bool> header;
   std::vector<Column> columns;    // The source, the target, and perhaps the weight.
   std::optional<char> delimiter;  // ' ' stands for any run of blanks.
   std::optional<char> decimal;
   std::optional<std::string> comments;  // Each of these characters starts a comment.
+
+  // Whether sources and targets are two sets of nodes. By default, as the file declares.
+  std::optional<bool> bipartite;
 };
 
 struct TextGraph {
@@ -49,12 +53,27 @@ struct TextGraph {
   // If the nodes were numbered afresh, one of these has what the file calls each.
   NDArray node_ids;                                    // int64 and rising, or null.
   std::optional<std::vector<std::string>> node_names;  // In order of first appearance.
+
+  // In a bipartite graph, those are the sources', and these the destinations'.
+  NDArray dst_ids;
+  std::optional<std::vector<std::string>> dst_names;
+
+  NDArray times;         // KONECT's, as float64; or null.
+  NDArray node_weights;  // METIS's, as int64, with a row for each node; or null.
+  NDArray node_sizes;    // Likewise, with one number for each.
+
+  // If not empty, a warning: the file may mean another graph than the one that was read.
+  std::string doubt;
 };
 
-// Both throw a value error, which names the line, for text that is broken or ambiguous. Edge i is
+// All throw a value error, which names the line, for text that is broken or ambiguous. Edge i is
 // the i-th row.
 GRT_API TextGraph ReadEdgeList(const TextSource& source, const TextOptions& options = {});
 GRT_API TextGraph ReadMatrixMarket(const TextSource& source, const TextOptions& options = {});
+
+// In these, a line lists the nodes that one node has edges to, and edges are in the order listed.
+GRT_API TextGraph ReadAdjacencyList(const TextSource& source, const TextOptions& options = {});
+GRT_API TextGraph ReadMetis(const TextSource& source);
 
 }  // namespace graphrt::io
 

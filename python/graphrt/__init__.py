@@ -4,7 +4,7 @@ import importlib
 import sys
 from typing import TYPE_CHECKING
 
-from graphrt import _ops, _pickles, cuda
+from graphrt import _checkpoints, _ops, _pickles, cuda
 from graphrt._array.dense import amax, arange, cast, empty, empty_like, full, opaque, pad, zeros
 from graphrt._array.exchange import from_dlpack
 from graphrt._array.ids import argsort, concat, cumsum, nonzero, repeat, sort, unique
@@ -142,3 +142,4 @@ _pickles.redirect(
     sys.modules[__name__],
 )
 _pickles.redirect(__name__, ("_convert", "_lookup", "_transforms"), Graph)
+_checkpoints.allow_in_torch_load()

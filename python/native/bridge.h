@@ -21,11 +21,12 @@ struct Bindings {
   PyObject* array_class;
   PyObject* dtype_class;
   PyObject* device_class;
-  PyObject* make_dtype;     // (code, bits, lanes)
-  PyObject* make_device;    // (type, id)
-  PyObject* convert;        // (object, may it restart) gives an equivalent that Pack knows.
-  PyObject* restore;        // (NDArray, like) gives an array of like's framework.
-  PyObject* blame;          // (exception, signature, index) gives the exception to raise.
+  PyObject* make_dtype;   // (code, bits, lanes)
+  PyObject* make_device;  // (type, id)
+  PyObject* convert;      // (object, may it restart) gives an equivalent that Pack knows.
+  PyObject* restore;      // (NDArray, like) gives an array of like's framework.
+  PyObject* reword;       // (exception, signature, args, index) gives the exception to raise.
+  PyObject* is_watched;  // () tells whether PyTorch may be tracing, which the slow path looks into.
   PyObject* restart_class;  // `convert` raises it with (array, device, stream). See Framework.
   PyObject* allocate;       // (that array, shape, dtype) gives an array of its framework, or None.
   PyObject* exchange_apis;  // A dict from tensor class to the capsule of its C exchange API.
@@ -45,6 +46,7 @@ struct Caller {
   // If not null, a framework's GPU array fills it in and stops the packing, with no exception set,
   // so that the call can start again within that framework.
   std::optional<Framework>* wanted = nullptr;
+  std::optional<bool> is_watched = std::nullopt;  // Asked once for a call.
   bool must_restart() const { return wanted && wanted->has_value(); }
 };
 

@@ -10,17 +10,16 @@ Bindings bound{};
 
 namespace {
 
-// Lets Python put the function's and the argument's name on the pending exception.
-PyObject* Blame(const GRTObject* function, size_t index) {
+// Lets Python word the pending exception. `index` is of an argument that was not packed, or -1.
+Owned Reword(const GRTObject* function, PyObject* args, Py_ssize_t index) {
   const Owned exception = TakeException();
   const char* signature = nullptr;
-  if (!Check(GRTFuncSignature(function, &signature))) return nullptr;
-  const Owned blamed(MayTakeGil([&] {
-    return PyObject_CallFunction(bound.blame, "Oyn", exception.get(), signature,
-                                 static_cast<Py_ssize_t>(index));
+  if (!Check(GRTFuncSignature(function, &signature))) return Owned();
+  const Owned reworded(MayTakeGil([&] {
+    return PyObject_CallFunction(bound.reword, "OyOn", exception.get(), signature, args, index);
   }));
-  if (blamed) RestoreException(blamed.get());
-  return nullptr;
+  if (reworded) RestoreException(reworded.get());
+  return Owned();
 }
 
 bool CallPython(PyObject* callable, const GRTValue* args, size_t num_args, GRTValue& result) {
@@ -54,13 +53,13 @@ Owned CallPacked(PyObject* function, PyObject* args, bool release_gil, Framework
   ValueList values;
   if (!values.PackAll(args, caller)) {
     return wanted ? wanted->Call(function, args, release_gil)
-                  : Owned(Blame(HandleOf(function), values.size()));
+                  : Reword(HandleOf(function), args, static_cast<Py_ssize_t>(values.size()));
   }
   GRTValue result{};
   const auto call = [&] {
     return GRTFuncCall(HandleOf(function), values.data(), values.size(), &result);
   };
-  if (!Check(release_gil ? WithoutGil(call) : call())) return Owned();
+  if (!Check(release_gil ? WithoutGil(call) : call())) return Reword(HandleOf(function), args, -1);
   Owned object = Unpack(result, caller);
   Release(result);
   return object;
@@ -108,7 +107,8 @@ extern "C" GRT_API PyObject* GRTPyBind(PyObject* bindings) {
       {"make_device", &bound.make_device},
       {"convert", &bound.convert},
       {"restore", &bound.restore},
-      {"blame", &bound.blame},
+      {"reword", &bound.reword},
+      {"is_watched", &bound.is_watched},
       {"restart_class", &bound.restart_class},
       {"allocate", &bound.allocate},
       {"exchange_apis", &bound.exchange_apis},

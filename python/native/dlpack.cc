@@ -94,9 +94,11 @@ const DLPackExchangeAPI* ExchangeApiOf(PyObject* object) {
 
 // The exchange API skips PyTorch's own checks, so they are made here. A conjugate bit can only be
 // set on complex data, which is left to the slow path.
-bool IsPlainTensor(PyObject* tensor) {
+bool IsPlainTensor(PyObject* tensor, Caller& caller) {
   static PyObject* const kRequiresGrad = PyUnicode_InternFromString("requires_grad");
   static PyObject* const kIsNeg = PyUnicode_InternFromString("is_neg");
+  if (!caller.is_watched) caller.is_watched = Call(bound.is_watched).get() != Py_False;
+  if (caller.is_watched == true) return false;
   return MayTakeGil([&] {
     if (Owned(PyObject_GetAttr(tensor, kRequiresGrad)).get() != Py_False) return false;
     return Owned(PyObject_CallMethodObjArgs(tensor, kIsNeg, nullptr)).get() == Py_False;
@@ -164,7 +166,8 @@ GRTObject* ImportFast(PyObject* object, Caller& caller) {
   GRTObject* array = nullptr;
   if (reinterpret_cast<PyObject*>(Py_TYPE(object)) == bound.numpy_class) {
     array = ImportNumPy(object);
-  } else if (const DLPackExchangeAPI* api = ExchangeApiOf(object); api && IsPlainTensor(object)) {
+  } else if (const DLPackExchangeAPI* api = ExchangeApiOf(object);
+             api && IsPlainTensor(object, caller)) {
     array = ImportExchanged(*api, object, caller);
   }
   // The slow path will either cope or give a better message. Ctrl-C is not an Exception.

@@ -11,8 +11,8 @@ namespace {
 constexpr Checker kCheck("Graph");
 
 // Without counts, the ids decide.
-Ref<Object> Build(const NDArray& src, const NDArray& dst,
-                  std::optional<std::pair<int64_t, int64_t>> counts) {
+Adjacency Build(const NDArray& src, const NDArray& dst,
+                std::optional<std::pair<int64_t, int64_t>> counts, bool bipartite = false) {
   const NDArray from = CheckIds(kCheck, "src", src);
   const NDArray to = CheckIds(kCheck, "dst", dst);
   kCheck.OnDevice("dst", to, "src", from.device());
@@ -25,9 +25,10 @@ Ref<Object> Build(const NDArray& src, const NDArray& dst,
   const std::vector<CopiedIds> own =
       CopyIds(kCheck, {{"src", from, num_src, counts ? "the source nodes" : any},
                        {"dst", to, num_dst, counts ? "the destination nodes" : any}});
-  const int64_t seen = std::max(own[0].greatest, own[1].greatest) + 1;
-  return MakeRef<GraphObject>(
-      Adjacency({own[0].ids, own[1].ids}, counts ? num_src : seen, counts ? num_dst : seen));
+  const auto seen = [&](int end) {
+    return (bipartite ? own[end].greatest : std::max(own[0].greatest, own[1].greatest)) + 1;
+  };
+  return {{own[0].ids, own[1].ids}, counts ? num_src : seen(0), counts ? num_dst : seen(1)};
 }
 
 std::optional<std::pair<int64_t, int64_t>> Square(std::optional<int64_t> num_nodes) {
@@ -47,10 +48,18 @@ Adjacency Decompress(const Checker& check, const NDArray& indptr, const NDArray&
   return {{std::move(columns), RowOfEach(offsets, ids.size(), kInt32)}, count, rows};
 }
 
-Graph Create(const NDArray& src, const NDArray& dst, const std::optional<Shape>& counts) {
-  if (!counts) return {src, dst};
-  if (counts->size() == 1) return {src, dst, counts->front()};
-  if (counts->size() == 2) return {src, dst, counts->front(), counts->back()};
+Graph Stated(const Graph& graph, std::optional<bool> bipartite) {
+  if (bipartite == true) return graph.AsBipartite();
+  if (!bipartite || graph.num_src() == graph.num_dst()) return graph;
+  kCheck.Fail(ErrorKind::kValue, "bipartite=False needs as many sources as destinations, got ",
+              graph.num_src(), " and ", graph.num_dst());
+}
+
+Graph Create(const NDArray& src, const NDArray& dst, const std::optional<Shape>& counts,
+             std::optional<bool> bipartite) {
+  if (!counts) return GraphObject::Make(Build(src, dst, {}, bipartite == true), bipartite == true);
+  if (counts->size() == 1) return Stated({src, dst, counts->front()}, bipartite);
+  if (counts->size() == 2) return Stated({src, dst, counts->front(), counts->back()}, bipartite);
   kCheck.Fail(ErrorKind::kValue, "num_nodes must be an int or (num_src, num_dst), got ", *counts);
 }
 
@@ -73,7 +82,7 @@ int64_t NodeCount(const Checker& check, std::string_view name, int64_t count) {
 }
 
 int64_t SquareSize(const Checker& check, const Graph& graph) {
-  if (graph.num_src() == graph.num_dst()) return graph.num_src();
+  if (!graph.bipartite()) return graph.num_src();
   check.Fail(ErrorKind::kValue, "the graph is bipartite, with num_src ", graph.num_src(),
              " and num_dst ", graph.num_dst());
 }
@@ -90,7 +99,7 @@ NDArray NodeIds(const Checker& check, std::string_view name, const NDArray& ids,
   check.OnDevice(name, given, "the graph", graph.device());
   const std::string_view side = end == Target::kSrc ? "the source nodes" : "the destination nodes";
   return CopyIds(check, name, given, EdgesOf(graph).count(end),
-                 graph.num_src() == graph.num_dst() ? "the nodes" : side);
+                 graph.bipartite() ? side : "the nodes");
 }
 
 NDArray EdgeIds(const Checker& check, std::string_view name, const NDArray& ids,
@@ -107,12 +116,12 @@ Target NodeEnd(const Checker& check, std::string_view name, Target end) {
 }
 
 Graph::Graph(const NDArray& src, const NDArray& dst, std::optional<int64_t> num_nodes)
-    : object_(Build(src, dst, Square(num_nodes))) {}
+    : object_(MakeRef<GraphObject>(Build(src, dst, Square(num_nodes)))) {}
 
 Graph::Graph(const NDArray& src, const NDArray& dst, int64_t num_src, int64_t num_dst)
-    : object_(Build(src, dst,
-                    std::pair(NodeCount(kCheck, "num_src", num_src),
-                              NodeCount(kCheck, "num_dst", num_dst)))) {}
+    : object_(MakeRef<GraphObject>(Build(src, dst,
+                                         std::pair(NodeCount(kCheck, "num_src", num_src),
+                                                   NodeCount(kCheck, "num_dst", num_dst))))) {}
 
 Graph Graph::FromCsr(const NDArray& indptr, const NDArray& indices, int64_t num_src) {
   return GraphObject::Make(Decompress(Checker("Graph.from_csr"), indptr, indices, "num_src",
@@ -135,6 +144,12 @@ int64_t Graph::num_edges() const { return object().edges.count(Target::kEdge); }
 
 Device Graph::device() const { return object().edges.device(); }
 
+bool Graph::bipartite() const { return IsStatedBipartite(*this) || num_src() != num_dst(); }
+
+Graph Graph::AsBipartite() const {
+  return IsStatedBipartite(*this) ? *this : GraphObject::Make(object().edges, true);
+}
+
 int64_t Graph::num_nodes() const { return SquareSize(Checker("num_nodes"), *this); }
 
 std::pair<NDArray, NDArray> Graph::Edges() const {
@@ -145,18 +160,22 @@ NDArray Graph::InDegrees() const { return object().edges.Degrees(Target::kDst); 
 
 NDArray Graph::OutDegrees() const { return object().edges.Degrees(Target::kSrc); }
 
-Graph Graph::Reverse() const { return GraphObject::Make(object().edges.Reversed()); }
+Graph Graph::Reverse() const {
+  return GraphObject::Make(object().edges.Reversed(), IsStatedBipartite(*this));
+}
 
 Graph Graph::To(Device target) const {
   if (ResultDevice(target) == device()) return *this;
   const Coo& coo = object().edges.coo();
-  return GraphObject::Make(
-      {{coo.src.CopyTo(target), coo.dst.CopyTo(target)}, num_src(), num_dst()});
+  return GraphObject::Make({{coo.src.CopyTo(target), coo.dst.CopyTo(target)}, num_src(), num_dst()},
+                           IsStatedBipartite(*this));
 }
 
 Graph ValueTraits<Graph>::Unpack(const Value& value) { return Graph(value.As<Ref<GraphObject>>()); }
 
-GRT_REGISTER("graph.Graph(src, dst, num_nodes)", Create);
+GRT_REGISTER("graph.Graph(src, dst, num_nodes, bipartite)", Create, {Value()});
+GRT_REGISTER("graph.state_bipartite(g, bipartite)", Stated);
+GRT_REGISTER("graph.is_stated_bipartite(g)", IsStatedBipartite);
 GRT_REGISTER("graph.from_csr(indptr, indices, num_src)", Graph::FromCsr);
 GRT_REGISTER("graph.from_csc(indptr, indices, num_dst)", Graph::FromCsc);
 GRT_REGISTER("graph.sizes(g)",

@@ -14,12 +14,19 @@ namespace graphrt {
 
 class GraphObject final : public AdjacencyObject {
  public:
-  explicit GraphObject(Adjacency adjacency, std::optional<std::string> name = std::nullopt)
-      : AdjacencyObject(std::move(adjacency)), shared_name(std::move(name)) {}
+  explicit GraphObject(Adjacency adjacency, bool stated = false,
+                       std::optional<std::string> name = std::nullopt)
+      : AdjacencyObject(std::move(adjacency)),
+        stated_bipartite(stated),
+        shared_name(std::move(name)) {}
 
-  static Graph Make(Adjacency adjacency, std::optional<std::string> name = std::nullopt) {
-    return Graph(MakeRef<GraphObject>(std::move(adjacency), std::move(name)));
+  static Graph Make(Adjacency adjacency, bool stated_bipartite = false,
+                    std::optional<std::string> name = std::nullopt) {
+    return Graph(MakeRef<GraphObject>(std::move(adjacency), stated_bipartite, std::move(name)));
   }
+
+  // Derived graphs inherit it. Without it, each goes by its own counts.
+  const bool stated_bipartite;
 
   // The segment that holds this very graph. Its reverse lies there too, but has no name.
   const std::optional<std::string> shared_name;
@@ -28,6 +35,8 @@ class GraphObject final : public AdjacencyObject {
 };
 
 inline const Adjacency& EdgesOf(const Graph& graph) { return graph.object().edges; }
+
+inline bool IsStatedBipartite(const Graph& graph) { return graph.object().stated_bipartite; }
 
 // Throws a value error.
 void NotNegative(const Checker& check, std::string_view name, int64_t value);

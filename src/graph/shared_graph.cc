@@ -14,6 +14,8 @@ namespace graphrt {
 namespace {
 
 constexpr auto kMagic = std::bit_cast<uint64_t>(std::array{'G', 'R', 'T', 'G', 'R', 'A', '0', '1'});
+constexpr auto kBipartiteMagic =
+    std::bit_cast<uint64_t>(std::array{'G', 'R', 'T', 'B', 'I', 'P', '0', '1'});
 constexpr std::array<Target, 2> kEnds = {Target::kSrc, Target::kDst};
 
 struct Header {
@@ -45,10 +47,10 @@ class Layout {
 
   int64_t bytes() const { return bytes_; }
 
-  Graph ToGraph() const {
+  Graph ToGraph(uint64_t magic) const {
     const Adjacency edges(coo, grouped[0].num_rows(), grouped[1].num_rows());
     for (const size_t side : {0, 1}) edges.Adopt(kEnds[side], grouped[side]);
-    return GraphObject::Make(edges, SharedName(segment_));
+    return GraphObject::Make(edges, magic == kBipartiteMagic, SharedName(segment_));
   }
 
   Coo coo;
@@ -67,13 +69,15 @@ class Layout {
   int64_t bytes_ = sizeof(Header);
 };
 
+bool IsMagic(uint64_t word) { return word == kMagic || word == kBipartiteMagic; }
+
 bool IsPlausible(const Header& header, int64_t bytes) {
   const auto is_side = [&](size_t side) {
     const int64_t id_bytes = header.id_bytes[side];
     return header.nodes[side] >= 0 && header.nodes[side] <= kMaxNodes &&
            (id_bytes == 0 || id_bytes == 4 || id_bytes == 8);
   };
-  return header.magic == kMagic && is_side(0) && is_side(1) && header.edges >= 0 &&
+  return IsMagic(header.magic) && is_side(0) && is_side(1) && header.edges >= 0 &&
          header.edges < bytes && Layout(header, {}).bytes() == bytes;
 }
 
@@ -122,8 +126,9 @@ Graph ToShared(const Graph& graph, const std::optional<std::string>& name) {
     Copy(layout.grouped[side].edge_ids, csr.edge_ids);
   }
   std::memcpy(segment.raw_data(), &header, sizeof header);
-  MagicOf(segment).store(kMagic, std::memory_order_release);
-  return layout.ToGraph();
+  const uint64_t magic = IsStatedBipartite(graph) ? kBipartiteMagic : kMagic;
+  MagicOf(segment).store(magic, std::memory_order_release);
+  return layout.ToGraph(magic);
 }
 
 Graph OpenSharedGraph(const std::string& name) {
@@ -131,12 +136,12 @@ Graph OpenSharedGraph(const std::string& name) {
   Header header{};
   if (segment.dtype() == kUInt8 && segment.ndim() == 1 &&
       std::cmp_greater_equal(segment.size(), sizeof header) &&
-      MagicOf(segment).load(std::memory_order_acquire) == kMagic)
+      IsMagic(MagicOf(segment).load(std::memory_order_acquire)))
     std::memcpy(&header, segment.raw_data(), sizeof header);
   if (IsPlausible(header, segment.size())) {
     const Layout layout(header, segment);
     if (IsSound(layout.grouped[0], layout.coo.src) && IsSound(layout.grouped[1], layout.coo.dst))
-      return layout.ToGraph();
+      return layout.ToGraph(header.magic);
   }
   Fail(ErrorKind::kValue, "Graph.open_shared: '", name, "' does not hold a whole graph");
 }

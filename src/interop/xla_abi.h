@@ -1,5 +1,6 @@
-// The part of XLA's foreign function interface that a handler reads, as of its version 0.3. It is
-// declared here so that building graphrt needs no JAX; a test compares it with jaxlib's header.
+// The part of XLA's foreign function interface that a handler reads, from its version 0.1 to 0.6.
+// It is declared here so that building graphrt needs no JAX; a test compares it with jaxlib's
+// header.
 #ifndef GRAPHRT_SRC_INTEROP_XLA_ABI_H_
 #define GRAPHRT_SRC_INTEROP_XLA_ABI_H_
 
@@ -8,7 +9,7 @@
 
 namespace graphrt::xla {
 
-inline constexpr int kMinorVersion = 3;
+inline constexpr int kMinorVersion = 6;
 inline constexpr int kMetadataExtension = 1;
 inline constexpr int kInvalidArgument = 3;
 

@@ -69,13 +69,23 @@ NDArray Borrow(const xla::Buffer& buffer, Device device, uint32_t flags) {
   }
 }
 
+PackedFunc BoundFunction(std::string_view name) {
+  try {
+    return GetFunc(name);
+  } catch (const Error&) {
+    Fail(ErrorKind::kValue,
+         "this program was compiled with a graph that is not in this process, or ",
+         "no longer alive: a saved program cannot carry its graph, so compile the function again");
+  }
+}
+
 void Execute(const xla::CallFrame& frame, Device device) {
   const auto& name = *static_cast<const xla::Text*>(frame.attributes.items[0]);
   std::vector<Value> inputs;
   for (const xla::Buffer* input : std::span(frame.inputs.items, frame.inputs.count))
     inputs.emplace_back(Borrow(*input, device, kGRTArrayReadOnly));
   const auto results =
-      GetFunc({name.data, name.size}).CallPacked(inputs).As<std::vector<NDArray>>();
+      BoundFunction({name.data, name.size}).CallPacked(inputs).As<std::vector<NDArray>>();
   for (int64_t i = 0; i < frame.results.count; ++i)
     Copy(Borrow(*frame.results.items[i], device, 0), results.at(i));
 }

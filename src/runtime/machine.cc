@@ -40,6 +40,10 @@ void ReadFolder(const std::string& folder, CgroupLimits& limits) {
       if (bytes > 0) Tighten<uint64_t>(limits.memory, bytes);
     }
   }
+  for (const int64_t bytes : ReadNumbers(folder + "/memory.swap.max"))
+    Tighten<uint64_t>(limits.swap, bytes);
+  for (const int64_t bytes : ReadNumbers(folder + "/memory.memsw.limit_in_bytes"))
+    Tighten<uint64_t>(limits.memory_and_swap, bytes);
 }
 
 }  // namespace
@@ -77,8 +81,11 @@ uint64_t UsableMemory() {
   struct sysinfo info{};
   if (sysinfo(&info) != 0) return UINT64_MAX / 2;
   const uint64_t memory = uint64_t{info.totalram} * info.mem_unit;
-  return std::min(memory, ReadCgroupLimits().memory.value_or(memory)) +
-         uint64_t{info.totalswap} * info.mem_unit;
+  const uint64_t swap = uint64_t{info.totalswap} * info.mem_unit;
+  const CgroupLimits limits = ReadCgroupLimits();
+  const uint64_t both =
+      std::min(memory, limits.memory.value_or(memory)) + std::min(swap, limits.swap.value_or(swap));
+  return std::min(both, limits.memory_and_swap.value_or(both));
 }
 
 // sysconf gives the sum over a whole socket on some processors.

@@ -12,6 +12,8 @@ namespace graphrt {
 struct CgroupLimits {
   std::optional<int> cpus;  // The quota, rounded up.
   std::optional<uint64_t> memory;
+  std::optional<uint64_t> swap;
+  std::optional<uint64_t> memory_and_swap;  // Version 1 limits the two together.
 };
 
 // `root` is prefixed to /proc and /sys, so that tests can supply their own.
@@ -20,7 +22,7 @@ CgroupLimits ReadCgroupLimits(const std::string& root = "");
 // The smaller of the affinity mask and the quota.
 int UsableCpus();
 
-// Memory and swap, or the cgroup's limit if that is lower.
+// Memory and swap, each within the cgroup's limit.
 uint64_t UsableMemory();
 
 // The size of the last cache that one core can use, or 0 if it is not known.

@@ -12,6 +12,7 @@
 #include <omp.h>
 #endif
 
+#include "runtime/contention.h"
 #include "runtime/last_error.h"
 #include "runtime/machine.h"
 
@@ -49,11 +50,15 @@ std::atomic<int (*)()> interrupt_poll{nullptr};
 thread_local int64_t next_poll_ms = 0;
 thread_local bool in_team = false;
 
-int64_t NowMs() {
+thread_local Contention contention;
+
+int64_t Nanoseconds(clockid_t clock) {
   timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
+
+int64_t NowMs() { return Nanoseconds(CLOCK_MONOTONIC_COARSE) / 1'000'000; }
 
 bool InRegion() {
 #ifdef _OPENMP
@@ -71,6 +76,7 @@ class Queue {
 
   void Work(int worker, int64_t deadline_ms) noexcept {
     in_team = true;
+    const int64_t start = Nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     while (!failed_.load(std::memory_order_relaxed)) {
       const int64_t task = next_.fetch_add(1, std::memory_order_relaxed);
       if (task >= tasks_) break;
@@ -81,8 +87,12 @@ class Queue {
       }
       if (NowMs() >= deadline_ms) break;
     }
+    work_ += Nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
     in_team = false;
   }
+
+  // The processor time that Work has taken since the last call.
+  int64_t TakeWork() { return work_.exchange(0); }
 
   // Call with no team at work. Throws what a task threw.
   bool Finished() const {
@@ -103,6 +113,7 @@ class Queue {
   detail::TaskBody body_;
   const void* context_;
   std::atomic<int64_t> next_{0};
+  std::atomic<int64_t> work_{0};
   std::atomic<bool> failed_{false};
   std::mutex mutex_;
   int64_t failed_task_;
@@ -149,8 +160,14 @@ void detail::RunTasks(int64_t tasks, int workers, TaskBody body, const void* con
   }
   // A poll runs the host's signal handlers, which may do anything, so the team disbands for it.
   Queue queue(tasks, body, context);
-  do {
+  if (contention.PrefersOneThread(Nanoseconds(CLOCK_MONOTONIC))) {
     CheckInterrupt();
+    queue.Work(0, NowMs() + Contention::kLongestAlone / 1'000'000);
+    queue.TakeWork();
+  }
+  while (!queue.Finished()) {
+    CheckInterrupt();
+    const int64_t start = Nanoseconds(CLOCK_MONOTONIC);
     const int64_t deadline_ms = NowMs() + kPollIntervalMs;
 #ifdef _OPENMP
 #pragma omp parallel num_threads(team)
@@ -158,7 +175,8 @@ void detail::RunTasks(int64_t tasks, int workers, TaskBody body, const void* con
 #else
     queue.Work(0, deadline_ms);
 #endif
-  } while (!queue.Finished());
+    contention.Note(start, Nanoseconds(CLOCK_MONOTONIC), queue.TakeWork());
+  }
 }
 
 GRT_REGISTER("runtime.set_num_threads(n)", SetNumThreads);

@@ -60,6 +60,7 @@ def _calls():
             yield "sddmm", g | operands | {"op": op, "lhs_on": lhs_on, "rhs_on": rhs_on}
     yield "sddmm", g | {"lhs": (5,), "rhs": (4,)}
     yield "gather", {"x": (5, 2), "index": EDGES.src}
+    yield "gather", {"x": (5, 2), "index": EDGES.src - 1, "fill": 0.5}
     yield "segment_softmax", {"x": (11, 2), "offsets": OFFSETS}
     for by in ("dst", "src"):
         yield "edge_softmax", g | {"logits": (11, 2), "by": by}

@@ -68,10 +68,9 @@ class Managed(ctypes.Structure):
     )
 
 
-class Foreign:
-    """A float32 array of the other library, which works on `Foreign.stream`."""
+class DeviceArray:
+    """A float32 array of another library. They all work on `Foreign.stream`."""
 
-    stream = 1
     everything = ()  # Queued copies and deleters may reach one at any time.
 
     def __init__(self, values):
@@ -90,7 +89,13 @@ class Foreign:
             self.shape.ctypes.data,
             deleter=deleter,
         )
-        Foreign.everything += (self,)
+        DeviceArray.everything += (self,)
+
+
+class Foreign(DeviceArray):
+    """One with DLPack's Python protocol."""
+
+    stream = 1
 
     def __dlpack_device__(self):
         return 2, 0
@@ -115,10 +120,10 @@ class Versioned(ctypes.Structure):
     )
 
 
-class Tensor(Foreign):
-    """The same with as much of PyTorch's tensor as the native path uses, and no `__dlpack__`."""
+class Tensor(DeviceArray):
+    """One with as much of PyTorch's tensor as the native path uses, and no `__dlpack__`."""
 
-    requires_grad, __dlpack__ = False, None
+    requires_grad = False
 
     def is_neg(self):
         return False

@@ -106,6 +106,16 @@ def relaid(rng, x):
     return x
 
 
+def rows_of(d):
+    """A GraphData's edges and their data, with the nodes as their file calls them."""
+    names = [d.node_ids] * 2 if d.dst_ids is None else [d.src_ids, d.dst_ids]
+    ends = [
+        np.asarray(ids) if own is None else np.asarray(own)[np.asarray(ids)]
+        for ids, own in zip(d.graph.edges(), names, strict=True)
+    ]
+    return list(zip(*(x.tolist() for x in [*ends, *d.edge_data.values()]), strict=True))
+
+
 def longest_sum(edges):
     """The most edges that one node has, in either direction."""
     return max(np.bincount(ids, minlength=1).max() for ids in edges[:2])

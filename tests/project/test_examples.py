@@ -43,10 +43,11 @@ def example(name, *arguments):
 def test_training_reaches_the_papers_accuracy_and_repeats(data, model, least, monkeypatch, capsys):
     monkeypatch.syspath_prepend(ROOT / "examples")
     script = importlib.import_module("train_cora")
-    printed = example("train_cora.py", data / "cora", "--model", model)[1]
+    printed = example("train_cora.py", data / "cora", "--model", model, "--epochs", "10")[1]
     cora, before = script.load(data / "cora"), torch.get_num_threads()
     torch.set_num_threads(1)
     try:
+        script.train(cora, model, 0, 10)
         accuracies = [script.train(cora, model, seed) for seed in range(3)]
     finally:
         torch.set_num_threads(before)

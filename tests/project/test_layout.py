@@ -19,7 +19,7 @@ PYTHON = [
     ("_pickles", "_ffi"),
     ("_array",),
     ("_graph", "cuda"),
-    ("_ops",),
+    ("_ops", "_checkpoints"),
     ("io",),
     ("_cli", "torch", "jax"),
     ("distributed",),

@@ -29,7 +29,7 @@ def plain(value):
         array = np.asarray(value)
         return "text" if array.dtype.kind in "UTO" else array.dtype, array.tolist()
     if dataclasses.is_dataclass(value):
-        return type(value), plain(vars(value))
+        return type(value), [plain(getattr(value, f.name)) for f in dataclasses.fields(value)]
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

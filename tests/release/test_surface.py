@@ -9,6 +9,13 @@ import graphrt as grt
 import surface
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
+
+# Defaults that gave a wrong result. With a seed of 0, repeated trials were not independent.
+CORRECTED_DEFAULTS = {
+    ("graphrt.torch.NeighborLoader", "seed"): "None",
+    ("graphrt.torch.LinkLoader", "seed"): "None",
+}
+
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 
 
@@ -63,6 +70,8 @@ def test_python_names_and_signatures(released):
     now = surface.python_names()
     for name, old in released(surface.python_names).items():
         assert name in now
+        for parameter in old or []:
+            parameter[2] = CORRECTED_DEFAULTS.get((name, parameter[0]), parameter[2])
         assert takes_the_same_calls(old, now[name]), name
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphrt import _ffi
-from graphrt._array import streams
+from graphrt._array import streams, tensors
 from graphrt._array.ndarray import NDArray
 from graphrt._array.types import Array, Device, DType, is_instance
 
@@ -31,6 +31,23 @@ def _has_buffer(x: Any) -> bool:
     return True
 
 
+def _is_array(x: Any) -> bool:
+    """`__array__` is how a pandas Series says so."""
+    speaks = hasattr(x, "__dlpack__") or hasattr(x, "__array__")
+    return (speaks and not isinstance(x, type)) or _has_buffer(x)
+
+
+def _check_whole(x: Any) -> None:
+    """A JAX array must have values, and on one device."""
+    if isinstance(x, sys.modules["jax"].core.Tracer):
+        raise TypeError("the array is being traced by JAX, and has no values: use graphrt.jax")
+    if (count := len(x.devices())) > 1:
+        raise BufferError(
+            f"the array is sharded over {count} devices: put it on one with jax.device_put, or "
+            "call graphrt.jax under jax.jit or jax.shard_map"
+        )
+
+
 def _forbid_copy(copy: bool | None, why: str) -> None:
     if copy is False:
         raise BufferError(f"from_dlpack: {why}, and copy=False forbids a copy")
@@ -38,11 +55,7 @@ def _forbid_copy(copy: bool | None, why: str) -> None:
 
 def _plain_torch(x: Any, copy: bool | None) -> tuple[Any, bool]:
     """A tensor whose memory holds its values, and whether it is a copy."""
-    if x.requires_grad:
-        raise BufferError(
-            "the tensor requires grad, which would be lost here: "
-            "use graphrt.torch to differentiate, or pass tensor.detach()"
-        )
+    tensors.check_unwatched(x)
     if api := getattr(type(x), "__dlpack_c_exchange_api__", None):
         _exchange_apis[type(x)] = api
     if x.layout == sys.modules["torch"].strided and x.numel() and x.storage_offset():
@@ -105,13 +118,16 @@ def _import(
     )
     if type(x).__name__ == "PyCapsule":
         return _ffi.capsules.consume(x, demands), False
+    if is_instance(x, "jax", "Array"):
+        _check_whole(x)
     if not hasattr(x, "__dlpack__"):
-        if not _has_buffer(x):
+        if not _is_array(x):
             raise TypeError(
-                "from_dlpack: x must have __dlpack__ or the buffer protocol, "
-                f"or be a DLPack capsule, got {type(x).__name__}"
+                f"{_ffi.called_function('from_dlpack')}: an array must have __dlpack__, "
+                "__array__ or the buffer protocol, or be a DLPack capsule, "
+                f"got {type(x).__name__}"
             )
-        x = np.asarray(memoryview(x))
+        x = np.asarray(memoryview(x) if _has_buffer(x) else x, copy=None if copy else copy)
 
     copied, extended = False, None
     if isinstance(x, np.ndarray):
@@ -139,7 +155,7 @@ def from_dlpack(
     Parameters
     ----------
     x
-        Anything with ``__dlpack__`` or the buffer protocol, or a DLPack capsule.
+        Anything with ``__dlpack__``, ``__array__`` or the buffer protocol, or a DLPack capsule.
     device
         Where the result is to be. By default, where `x` is.
     copy
@@ -178,7 +194,7 @@ def _convert(x: Any, may_restart: bool) -> object:
         return Device(x)
     if isinstance(x, range):
         return list(x)
-    if (hasattr(x, "__dlpack__") and not isinstance(x, type)) or _has_buffer(x):
+    if _is_array(x):
         if may_restart:
             streams.claim(x)
         array, copied = _import(x)

@@ -13,6 +13,7 @@ import numpy as np
 
 from graphrt import _ffi
 from graphrt._array import streams
+from graphrt._array.as_numpy import AsNumPy
 from graphrt._array.types import Array, Device, DType
 from graphrt._pickles import pickled_as
 
@@ -51,6 +52,9 @@ _binary = _ffi.native("array.binary")
 
 def _operator(op: str, *, reflected: bool = False) -> Callable[[NDArray, object], Any]:
     def method(self: NDArray, other: object) -> Any:
+        if isinstance(other, list | tuple | range | complex | np.bool_) and self.device == "cpu":
+            pair = (other, self.numpy()) if reflected else (self.numpy(), other)
+            return getattr(operator, "truediv" if op == "div" else op)(*pair)
         if not isinstance(other, int | float | np.number) and not hasattr(other, "__dlpack__"):
             return NotImplemented
         return _binary((op, other, self) if reflected else (op, self, other))
@@ -63,7 +67,7 @@ def _in_place(op: str) -> Callable[[NDArray, object], Any]:
         result = _operator(op)(self, other)
         if result is NotImplemented:
             return result
-        if "float" in result.dtype and "float" not in self.dtype:
+        if "float" in str(result.dtype) and "float" not in self.dtype:
             raise TypeError(f"{op}: a {result.dtype} result cannot be stored in {self.dtype}")
         return self.copy_(result)
 
@@ -74,10 +78,11 @@ def _optional_dtype(dtype: object) -> DType | None:
     return None if dtype is None else DType(dtype)
 
 
-class NDArray(_ffi.ArrayHandle):
+class NDArray(_ffi.ArrayHandle, AsNumPy):
     """A strided array that any framework can share through DLPack.
 
-    Make one with `from_dlpack`, `empty`, `zeros`, `full` or `arange`. Methods follow PyTorch.
+    Make one with `from_dlpack`, `empty`, `zeros`, `full` or `arange`. Its own methods follow
+    PyTorch. On the CPU it has those of a NumPy array too, which give NumPy's results.
 
     Examples
     --------
@@ -226,13 +231,16 @@ class NDArray(_ffi.ArrayHandle):
         target = Device(device)
         return self if target == self.device else _array(_copy_to((self, target)))
 
+    def _on_host(self) -> np.ndarray[Any, Any]:
+        return self.to("cpu").numpy()
+
     def tolist(self) -> Any:
         """The elements as nested lists."""
-        return self.to("cpu").numpy().tolist()
+        return self._on_host().tolist()
 
-    def item(self) -> Any:
-        """The one element of an array of size 1."""
-        return self.to("cpu").numpy().item()
+    def item(self, *index: int) -> Any:
+        """The one element of an array of size 1, or the one at an index."""
+        return self._on_host().item(*index)
 
     # New arrays
 
@@ -248,8 +256,13 @@ class NDArray(_ffi.ArrayHandle):
         """A writable row-major copy."""
         return _array(_clone((self,)))
 
-    def astype(self, dtype: object) -> NDArray:
-        """A row-major copy with the elements converted as `copy_` converts them."""
+    def astype(self, dtype: object, *, copy: bool = True) -> NDArray:
+        """A row-major copy with the elements converted as `copy_` converts them.
+
+        With ``copy=False``, an array that has the dtype is returned as it is.
+        """
+        if not copy and self.dtype == DType(dtype):
+            return self
         return _array(_cast((self, DType(dtype))))
 
     # In place
@@ -283,8 +296,10 @@ class NDArray(_ffi.ArrayHandle):
         """View `length` entries of axis `dim`, from `start`."""
         return _array(_narrow((self, dim, start, length)))
 
-    def transpose(self, dim0: int, dim1: int) -> NDArray:
-        """View with two axes swapped."""
+    def transpose(self, dim0: Any = None, dim1: int | None = None, *more: int) -> Any:
+        """View with two axes swapped. Any other arguments mean what they do to NumPy."""
+        if dim1 is None or more:
+            return self.numpy().transpose(dim0 if dim1 is None else (dim0, dim1, *more))
         return _array(_transpose((self, dim0, dim1)))
 
     def reshape(self, shape: ShapeLike, *more: int) -> NDArray:
@@ -295,8 +310,21 @@ class NDArray(_ffi.ArrayHandle):
         """View the same bytes as another dtype of the same size."""
         return _array(_reinterpret((self, DType(dtype))))
 
-    def __getitem__(self, key: Any) -> NDArray:
+    def _for_numpy(self, key: Any) -> Any:
+        """A key with arrays in it, as NumPy takes it; or None for one that gives a view."""
+        keys = key if isinstance(key, tuple) else (key,)
+        if not any(
+            isinstance(k, list | tuple | range | bool) or getattr(k, "ndim", 0) for k in keys
+        ):
+            return None
+        if not self.device.type.endswith(("cpu", "host")):
+            raise TypeError(f"on {self.device}, indices must be ints or slices; see graphrt.gather")
+        return tuple(np.asarray(k) if hasattr(k, "ndim") else k for k in keys)
+
+    def __getitem__(self, key: Any) -> Any:
         self._refuse_opaque("indexing")
+        if (picks := self._for_numpy(key)) is not None:
+            return self.numpy()[picks]
         keys = list(key) if isinstance(key, tuple) else [key]
         spare = self.ndim - sum(k is not None and k is not Ellipsis for k in keys)
         if spare < 0 or sum(k is Ellipsis for k in keys) > 1:
@@ -313,17 +341,19 @@ class NDArray(_ffi.ArrayHandle):
                 step = picked.step if len(picked) > 1 else 1
                 view = _slice((view, axis, picked.start if picked else 0, len(picked), step))
                 axis += 1
-            elif hasattr(k, "__index__") and not isinstance(k, bool) and not getattr(k, "ndim", 0):
+            elif hasattr(k, "__index__"):
                 index = operator.index(k)
                 if not -view.shape[axis] <= index < view.shape[axis]:
                     raise IndexError(f"index {index} is out of range for shape {self.shape}")
                 view = _select((view, axis, index))
             else:
-                raise TypeError(f"indices must be ints or slices (see graphrt.gather), got {k!r}")
+                raise TypeError(f"indices must be ints, slices or arrays, got {k!r}")
         return view
 
     def __setitem__(self, key: Any, value: object) -> None:
-        if isinstance(value, int | float | complex | np.generic):
+        if (picks := self._for_numpy(key)) is not None:
+            self.numpy()[picks] = value
+        elif isinstance(value, int | float | complex | np.generic):
             self[key].fill_(value)
         else:
             self[key].copy_(np.asarray(value) if isinstance(value, list | range) else value)
@@ -354,11 +384,17 @@ class NDArray(_ffi.ArrayHandle):
     __gt__, __ge__ = _operator("gt"), _operator("ge")
     __eq__, __ne__ = _operator("eq"), _operator("ne")
 
+    def __hash__(self) -> int:
+        """An element hashes as its value, so that it can look up a dict."""
+        if self.shape:
+            raise TypeError("unhashable type: 'NDArray', unless it has no axes")
+        return hash(self.item())
+
     def __neg__(self) -> NDArray:
         return _array(self * -1)
 
     def __bool__(self) -> bool:
-        return bool(self.to("cpu").numpy())
+        return bool(self._on_host())
 
     def __int__(self) -> int:
         return int(self.item())
@@ -367,7 +403,7 @@ class NDArray(_ffi.ArrayHandle):
         return float(self.item())
 
     def __index__(self) -> int:
-        return operator.index(self.to("cpu").numpy())
+        return operator.index(self._on_host())
 
     # Copying and printing
 
@@ -384,6 +420,9 @@ class NDArray(_ffi.ArrayHandle):
         payload = pickle.PickleBuffer(data) if operator.index(protocol) >= 5 else data.tobytes()
         padded = bool(_flags((self,)) & _PADDED)
         return _unpickle, (self.shape, str(self.dtype), str(self.device), padded, payload)
+
+    def __str__(self) -> str:
+        return repr(self) if self.shape or self.is_opaque else str(self._on_host())
 
     def __repr__(self) -> str:
         details = f"dtype={self.dtype}"

@@ -7,8 +7,9 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import NoReturn, TextIO
 
 import graphrt as grt
 from graphrt._cli import convert, info, partition, stats
@@ -39,22 +40,29 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _one_line(error: Exception) -> str:
+def _one_line(error: object) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return as_flags(str(error).removeprefix("read_graph: ")).replace("\n", " ") or "out of memory"
+
+
+def _show(lines: Iterable[str], stream: TextIO) -> None:
+    """Names come from files, so what a terminal would act on is written as an escape."""
+    for line in lines:
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+        print(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream)
+    stream.flush()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. Each module has `add_arguments`, `run`, and `lines` to show its result."""
     args = _parser().parse_args(arguments)
     try:
-        result = args.module.run(args)
-        text = json.dumps(result) if args.json else "\n".join(args.module.lines(result))
-        print(
-            text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding),
-            flush=True,
-        )
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            result = args.module.run(args)
+        _show((f"graphrt: warning: {_one_line(one.message)}" for one in caught), sys.stderr)
+        _show([json.dumps(result)] if args.json else args.module.lines(result), sys.stdout)
     except KeyboardInterrupt:
         print("graphrt: interrupted", file=sys.stderr)
         return 128 + signal.SIGINT
@@ -70,6 +78,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         RuntimeError,
         ImportError,
     ) as error:
-        print(f"graphrt: {_one_line(error)}", file=sys.stderr)
+        _show([f"graphrt: {_one_line(error)}"], sys.stderr)
         return 1
     return 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,13 +22,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--to", metavar="FORMAT", help="the format of OUT, if its name does not say"
     )
+    parser.add_argument("--checksum", action="store_true", help="add one to a .safetensors file")
+    parser.add_argument(
+        "--escape-formulas",
+        action="store_true",
+        help="write a name such as =1+1 so that a spreadsheet shows it as text",
+    )
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     kind = output_format(args.output, args.to)
     d = reading.read(args)
     with bar("writing"):
-        lost = write_graph("convert", args.output, d, args.to)
+        lost, has_formulas = write_graph(
+            "convert",
+            args.output,
+            d,
+            args.to,
+            checksum=args.checksum,
+            escape_formulas=args.escape_formulas,
+        )
+    if has_formulas:
+        warnings.warn(
+            "some names start with =, +, - or @, and a spreadsheet would run them as formulas: "
+            "--escape-formulas writes them as text",
+            stacklevel=1,
+        )
     g = d.graph
     return {
         "output": args.output,

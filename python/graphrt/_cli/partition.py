@@ -36,6 +36,7 @@ def lines(result: dict[str, Any]) -> Iterator[str]:
     for i, part in enumerate(result["parts"]):
         yield f"{i:5}{part['nodes']:13}{part['edges']:13}{part['boundary_rows']:15}"
     share = result["edge_cut"] / max(result["num_edges"], 1)
-    yield f"\nmethod    {result['method']}"
+    yield ""
+    yield f"method    {result['method']}"
     yield f"balance   {result['balance']:.3f} (the most edges in a part, over the mean)"
     yield f"edge cut  {result['edge_cut']} of {result['num_edges']} ({share:.1%})"

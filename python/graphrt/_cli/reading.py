@@ -19,6 +19,7 @@ _OPTIONS = (
     "decimal",
     "comments",
     "encoding",
+    "bipartite",
 )
 
 
@@ -28,7 +29,9 @@ def _columns(text: str) -> list[int | str]:
 
 def add_arguments(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
     parser.add_argument(
-        "input", metavar=metavar, help="an edge list, or a .mtx, .npz, DGL or graphrt file"
+        "input",
+        metavar=metavar,
+        help="an edge or adjacency list, or a METIS, .mtx, .npz, DGL or graphrt file",
     )
     add = parser.add_argument_group(
         "reading", "What is not given is worked out from the file."
@@ -52,6 +55,11 @@ def add_arguments(parser: argparse.ArgumentParser, metavar: str = "FILE") -> Non
     add("--decimal", metavar="CHARACTER", help="a point or a comma")
     add("--comments", metavar="CHARACTERS", help="each starts a comment")
     add("--encoding", help="such as cp1252")
+    add(
+        "--bipartite",
+        action=argparse.BooleanOptionalAction,
+        help="sources and targets are two sets of nodes",
+    )
 
 
 def has_options(args: argparse.Namespace) -> bool:
@@ -69,6 +77,7 @@ def as_flags(message: str) -> str:
     if not word:
         return message
     advice = re.sub(r"\((\d+(, \d+)+)\)", lambda found: found[1].replace(" ", ""), advice)
+    advice = re.sub(r"\(('[^']*'), ('[^']*')\)", r"\1,\2", advice)
     advice = re.sub(r"(\w+)=False", r"--no-\1", advice).replace("=True", "")
     advice = re.sub(r"^header$", "header or --no-header", advice)
     return cause + word + re.sub(rf"(?<!-)\b({'|'.join(_OPTIONS)})\b", r"--\1", advice)

@@ -19,7 +19,7 @@ def _without_far_ids(g: grt.Graph) -> grt.Graph:
     """Drop nodes with no edges where they abound, so that memory goes by the edges alone."""
     if g.num_src + g.num_dst <= 4 * g.num_edges:
         return g
-    if g.num_src == g.num_dst:
+    if not g.bipartite:
         nodes, ends = grt.unique(g.edge_index().reshape(-1), return_inverse=True)
         return grt.Graph.from_edge_index(ends.reshape(2, g.num_edges), len(nodes))
     (sources, src), (targets, dst) = (grt.unique(ids, return_inverse=True) for ids in g.edges())
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     degrees = g.in_degrees(), g.out_degrees()
     counts = _histogram(degrees[0], whole.num_dst), _histogram(degrees[1], whole.num_src)
     src, dst = g.edges()
-    square = whole.num_src == whole.num_dst
+    square = not whole.bipartite
     nodes = whole.num_src + (0 if square else whole.num_dst)
     joined = g if square else grt.Graph(src, dst + g.num_src, g.num_src + g.num_dst)
     sizes = np.bincount(grt.connected_components(joined).numpy())
@@ -46,6 +46,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         "num_nodes": nodes,
         "num_src": whole.num_src,
         "num_dst": whole.num_dst,
+        "bipartite": whole.bipartite,
         "num_edges": whole.num_edges,
         "self_loops": len(grt.nonzero(src == dst)) if square else 0,
         "components": int(np.count_nonzero(sizes)) + nodes - joined.num_nodes,
@@ -66,7 +67,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 def lines(result: dict[str, Any]) -> Iterator[str]:
     sides = " ({num_src} sources, {num_dst} destinations)"
     for line in (
-        "nodes       {num_nodes}" + (sides if result["num_src"] != result["num_dst"] else ""),
+        "nodes       {num_nodes}" + (sides if result["bipartite"] else ""),
         "edges       {num_edges} ({self_loops} self-loops)",
         "components  {components} (weak; the largest has {largest_component} nodes)",
     ):
@@ -74,7 +75,8 @@ def lines(result: dict[str, Any]) -> Iterator[str]:
     for kind in ("node_data", "edge_data"):
         for name, array in result[kind].items():
             yield f"{kind:12}{name}: {array['dtype']} {array['shape']}"
-    yield f"\n{'degree':>15}{'nodes by in':>14}{'nodes by out':>14}"
+    yield ""
+    yield f"{'degree':>15}{'nodes by in':>14}{'nodes by out':>14}"
     for row in result["degree_histogram"]:
         span = f"{row['min']}-{row['max']}" if row["max"] > 1 else row["max"]
         yield f"{span:>15}{row['in']:>14}{row['out']:>14}"

@@ -1,6 +1,7 @@
 """The only Python code that knows the C ABI."""
 
 from graphrt._ffi import capsules
+from graphrt._ffi.errors import called_function, memory_advice
 from graphrt._ffi.library import PREFIX
 from graphrt._ffi.objects import (
     ArrayHandle,
@@ -26,9 +27,11 @@ __all__ = [
     "argument_names",
     "bind",
     "box",
+    "called_function",
     "capsules",
     "classes",
     "make_function",
+    "memory_advice",
     "native",
     "rewrap",
     "untraced",

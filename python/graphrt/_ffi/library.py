@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from graphrt._ffi import host
+
 #: Holds ``lib`` and ``include``, as an installation prefix does.
 PREFIX = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
@@ -28,8 +30,10 @@ class ExchangeOptions(ctypes.Structure):
 def _load() -> ctypes.PyDLL:
     path = os.path.join(PREFIX, "lib", "libgraphrt_python.so")
     try:
-        # A PyDLL call keeps the GIL and raises whatever exception the callee sets.
-        return ctypes.PyDLL(path)
+        with host.every_allowed_cpu():
+            host.prefer_own_runtimes(os.path.join(PREFIX, "lib", "libgraphrt.so"))
+            # A PyDLL call keeps the GIL and raises whatever exception the callee sets.
+            return ctypes.PyDLL(path)
     except OSError as error:
         raise ImportError(
             f"graphrt cannot load its native library ({error}). "

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from graphrt._ffi import library
+from graphrt._ffi import errors, library
 from graphrt._ffi.library import call
 
 if TYPE_CHECKING:
@@ -88,25 +88,9 @@ def untraced(cls: type[_C]) -> type[_C]:
     return cls
 
 
-def _split_signature(signature: str) -> tuple[str, list[str]]:
-    name, _, rest = signature.partition("(")
-    return name, rest.rstrip(")").replace(",", " ").split()
-
-
 def argument_names(function: Function) -> list[str]:
     """As it was registered with them."""
-    return _split_signature(library.describe(function))[1]
-
-
-def _blame(error: BaseException, signature: bytes, index: int) -> BaseException:
-    """Name the function and the argument that could not be converted."""
-    if type(error) not in (TypeError, ValueError, BufferError):
-        return error
-    name, names = _split_signature(signature.decode(errors="backslashreplace"))
-    argument = repr(names[index]) if index < len(names) else index + 1
-    blamed = type(error)(f"{name}: argument {argument}: {error}")
-    blamed.__cause__ = error.__cause__
-    return blamed
+    return errors.split_signature(library.describe(function))[1]
 
 
 def bind(**bindings: object) -> None:
@@ -114,4 +98,4 @@ def bind(**bindings: object) -> None:
     library.bind(bindings)
 
 
-bind(classes=classes, object_class=Object, function_class=Function, blame=_blame)
+bind(classes=classes, object_class=Object, function_class=Function, reword=errors.reword)

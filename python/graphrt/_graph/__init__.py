@@ -26,6 +26,13 @@ _in_degrees = _ffi.native("graph.in_degrees")
 _out_degrees = _ffi.native("graph.out_degrees")
 _to = _ffi.native("graph.to")
 _prepare = _ffi.native("graph.prepare")
+_state = _ffi.native("graph.state_bipartite", brief=True)
+_is_stated = _ffi.native("graph.is_stated_bipartite", brief=True)
+
+
+def _if_given(bipartite: bool | None) -> dict[str, bool]:
+    """A subclass's constructor may not know the keyword."""
+    return {} if bipartite is None else {"bipartite": bipartite}
 
 
 @_ffi.untraced
@@ -42,6 +49,9 @@ class Graph(_ffi.Object):
     num_nodes
         An int, or ``(num_src, num_dst)`` for a bipartite graph; at most 2**31 - 1. By default, one
         more than the greatest id.
+    bipartite
+        Whether the sources and the destinations are two sets of nodes, even if there are as many of
+        each. By default they are if their numbers differ. True counts each set on its own.
 
     Examples
     --------
@@ -55,41 +65,56 @@ class Graph(_ffi.Object):
     __slots__ = ("_attached",)
     _attached: dict[str, Any]
 
-    def __new__(cls, src: Ids, dst: Ids, num_nodes: int | tuple[int, int] | None = None) -> Self:
+    def __new__(
+        cls,
+        src: Ids,
+        dst: Ids,
+        num_nodes: int | tuple[int, int] | None = None,
+        *,
+        bipartite: bool | None = None,
+    ) -> Self:
         ends = as_ids("Graph", "src", src), as_ids("Graph", "dst", dst)
-        return _ffi.rewrap(cls, _create((*ends, as_size(num_nodes))))
+        return _ffi.rewrap(cls, _create((*ends, as_size(num_nodes), bipartite)))
 
     @classmethod
-    def from_csr(cls, indptr: Ids, indices: Ids, num_src: int) -> Self:
+    def from_csr(
+        cls, indptr: Ids, indices: Ids, num_src: int, *, bipartite: bool | None = None
+    ) -> Self:
         """Take one row per destination, so that `spmm` is that matrix times ``x``.
 
         Edge i is ``indices[i]``, so the matrix's data are the weights as they stand.
         """
         rows = as_ids("Graph.from_csr", "indptr", indptr)
         columns = as_ids("Graph.from_csr", "indices", indices)
-        return _ffi.rewrap(cls, _from_csr((rows, columns, as_size(num_src))))
+        return _ffi.rewrap(cls, _state((_from_csr((rows, columns, as_size(num_src))), bipartite)))
 
     @classmethod
-    def from_csc(cls, indptr: Ids, indices: Ids, num_dst: int) -> Self:
+    def from_csc(
+        cls, indptr: Ids, indices: Ids, num_dst: int, *, bipartite: bool | None = None
+    ) -> Self:
         """Take one column per source. Edge i goes to ``indices[i]``."""
         columns = as_ids("Graph.from_csc", "indptr", indptr)
         rows = as_ids("Graph.from_csc", "indices", indices)
-        return _ffi.rewrap(cls, _from_csc((columns, rows, as_size(num_dst))))
+        return _ffi.rewrap(cls, _state((_from_csc((columns, rows, as_size(num_dst))), bipartite)))
 
     @classmethod
     def from_edge_index(
-        cls, edge_index: Array, num_nodes: int | tuple[int, int] | None = None
+        cls,
+        edge_index: Array,
+        num_nodes: int | tuple[int, int] | None = None,
+        *,
+        bipartite: bool | None = None,
     ) -> Self:
         """Take PyG's form: two rows, of sources and of destinations."""
-        return cls(*convert.ends_of_edge_index(edge_index), num_nodes)
+        return cls(*convert.ends_of_edge_index(edge_index), num_nodes, **_if_given(bipartite))
 
     @classmethod
-    def from_scipy(cls, m: Any) -> Self:
+    def from_scipy(cls, m: Any, *, bipartite: bool | None = None) -> Self:
         """Take a SciPy sparse matrix, whose stored entry (i, j) is an edge from i to j.
 
         Edges are in the order of ``m.tocoo()``, so ``m.tocoo().data`` are their weights.
         """
-        return cls(*convert.ends_of_scipy(m))
+        return cls(*convert.ends_of_scipy(m), **_if_given(bipartite))
 
     @classmethod
     def from_networkx(cls, G: Any) -> Self:  # noqa: N803
@@ -101,13 +126,13 @@ class Graph(_ffi.Object):
         return cls(*convert.ends_of_networkx(G))
 
     @classmethod
-    def from_torch_sparse(cls, m: Any) -> Self:
+    def from_torch_sparse(cls, m: Any, *, bipartite: bool | None = None) -> Self:
         """Take a COO, CSR or CSC tensor, whose stored entry (i, j) is an edge from i to j.
 
         Edges are in the order of the stored values. PyG's ``adj_t`` is the transpose, and so needs
         `reverse`.
         """
-        return cls(*convert.ends_of_torch_sparse(m))
+        return cls(*convert.ends_of_torch_sparse(m), **_if_given(bipartite))
 
     edge_index = convert.edge_index
     to_scipy = convert.to_scipy
@@ -140,8 +165,13 @@ class Graph(_ffi.Object):
 
     @property
     def num_nodes(self) -> int:
-        """The number of nodes. ValueError if `num_src` and `num_dst` differ."""
+        """The number of nodes. ValueError for a bipartite graph."""
         return int(_num_nodes((self,)))
+
+    @property
+    def bipartite(self) -> bool:
+        """Whether the sources and the destinations are two sets of nodes."""
+        return is_stated_bipartite(self) or self.num_src != self.num_dst
 
     @property
     def num_src(self) -> int:
@@ -237,16 +267,54 @@ class Graph(_ffi.Object):
 
     def __reduce__(self) -> tuple[Any, ...]:
         src, dst = (ids.astype("int32") for ids in self.edges())
-        return type(self), (src, dst, (self.num_src, self.num_dst))
+        counts = self.num_src, self.num_dst
+        if is_stated_bipartite(self):
+            return bipartite_graph, (type(self), src, dst, counts)
+        return type(self), (src, dst, counts)
 
     def __repr__(self) -> str:
         num_src, num_dst, num_edges = _sizes((self,))
-        nodes = num_src if num_src == num_dst else (num_src, num_dst)
+        nodes = (num_src, num_dst) if self.bipartite else num_src
+        flag = ", bipartite=True" if self.bipartite and num_src == num_dst else ""
         device = "" if self.device == "cpu" else f", device={self.device}"
-        return f"Graph(num_nodes={nodes}, num_edges={num_edges}{device})"
+        return f"Graph(num_nodes={nodes}, num_edges={num_edges}{flag}{device})"
+
+
+def is_stated_bipartite(g: Graph) -> bool:
+    """Whether it, and what is derived from it, is bipartite whatever the counts."""
+    return bool(_is_stated((g,)))
+
+
+def stated(g: Graph, bipartite: bool | None) -> Graph:
+    """The same edges, as if they had been given with `bipartite`."""
+    graph: Graph = _state((g, bipartite))
+    return graph
+
+
+def bipartite_graph(cls: type[Graph], src: Ids, dst: Ids, counts: tuple[int, int]) -> Graph:
+    """Pickles name it, since they cannot give a keyword."""
+    if not issubclass(cls, Graph):
+        raise TypeError(f"expected a kind of Graph, got {cls!r}")
+    return cls(src, dst, counts, bipartite=True)
+
+
+def far_ids_advice(nodes: int, edges: int) -> str:
+    """Why memory ran out, if most of a graph's nodes are only gaps between its ids."""
+    if nodes < 16 * edges + 2**20:
+        return ""
+    return (
+        f". Memory goes by the greatest id, so the graph has {nodes} nodes for {edges} edges: to "
+        "keep only those with edges, use Graph.compact, or when reading a file pass relabel=True"
+    )
+
+
+def _memory_advice(args: tuple[object, ...]) -> str:
+    g = next((value for value in args if isinstance(value, Graph)), None)
+    return "" if g is None else far_ids_advice(max(g.num_src, g.num_dst), g.num_edges)
 
 
 _ffi.classes["graphrt.Graph"] = Graph
+_ffi.memory_advice.append(_memory_advice)
 
 
 def attach(name: str, make: Callable[[Graph], object]) -> None:

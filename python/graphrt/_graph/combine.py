@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from graphrt import _ffi
 from graphrt._array.arguments import as_ids, as_numbers
+from graphrt._array.dense import arange
+from graphrt._array.exchange import from_dlpack
+from graphrt._array.ids import repeat
 from graphrt._array.types import Array, Reducer
 from graphrt._graph import Graph
 from graphrt._pickles import pickled_as
@@ -30,6 +33,21 @@ class Batch(NamedTuple):
     def node_offsets(self) -> Array:
         """The offsets of the nodes, for `segment_reduce`. In bipartite parts, the destinations'."""
         return self.dst_offsets
+
+    @property
+    def num_graphs(self) -> int:
+        """How many parts there are. As for any tuple, `len` counts the fields."""
+        return len(self.dst_offsets) - 1
+
+    @property
+    def graph_ids(self) -> Array:
+        """Each node's part, as PyG's ``batch``. In bipartite parts, each destination's."""
+        offsets = from_dlpack(self.dst_offsets)
+        return repeat(arange(self.num_graphs, device=offsets.device), offsets[1:] - offsets[:-1])
+
+    def to(self, device: object) -> Batch:
+        """Copy the graph and the offsets to `device`."""
+        return Batch(self.graph.to(device), *(from_dlpack(ids).to(device) for ids in self[1:]))
 
 
 def batch(graphs: Iterable[Graph]) -> Batch:

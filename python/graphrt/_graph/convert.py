@@ -82,7 +82,7 @@ def to_networkx(self: Graph, w: Array | None = None) -> Any:
 
     A bipartite graph's destinations are numbered after its sources.
     """
-    shift = 0 if self.num_src == self.num_dst else self.num_src
+    shift = self.num_src if self.bipartite else 0
     src, dst = self.edges()
     columns = [src.tolist(), (dst + shift).tolist(), range(self.num_edges)]
     if w is None:

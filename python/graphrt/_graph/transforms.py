@@ -64,10 +64,16 @@ def to_undirected(self: Graph) -> tuple[Graph, NDArray]:
 def add_self_loops(self: Graph) -> tuple[Graph, NDArray]:
     """Append a loop for every node, even one that has a loop, and give ``(graph, edge_ids)``.
 
+    A loop's old id is -1, which as an index would give it the last edge's data. Carry data over
+    with `gather` and a `fill`.
+
     Examples
     --------
-    >>> grt.Graph([0], [1]).add_self_loops()[1].tolist()
+    >>> g, edge_ids = grt.Graph([0], [1]).add_self_loops()
+    >>> edge_ids.tolist()
     [0, -1, -1]
+    >>> grt.gather(np.array([0.5]), edge_ids, fill=1)
+    array([0.5, 1. , 1. ])
     """
     return tuple(_add_self_loops((self,)))
 

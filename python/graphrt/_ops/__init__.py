@@ -6,6 +6,7 @@ Features are float16, bfloat16, float32 or float64, the same within a call. Axes
 broadcast as in NumPy. An empty row or segment gives 0 under every reducer, and -1 as its arg.
 """
 
+from graphrt._array import tensors
 from graphrt._ops._attention import dot_attention, gat_attention, gatv2_attention
 from graphrt._ops._sddmm import sddmm
 from graphrt._ops._segments import gather, scatter, segment_reduce
@@ -24,3 +25,5 @@ __all__ = [
     "segment_softmax",
     "spmm",
 ]
+
+tensors.differentiable.update(__all__)

@@ -26,6 +26,7 @@ from graphrt._ops._operation import (
     Saved,
     Seed,
     Target,
+    unwrapped,
 )
 from graphrt._ops._rows import (
     shaped_like,
@@ -150,7 +151,7 @@ def gat_attention(
     array([0., 0., 3.])
     """
     key = dropout_seed("gat_attention", dropout, seed)
-    return _gat((g, a_src, a_dst, values, bias, negative_slope, dropout, key))
+    return _gat((unwrapped(g), a_src, a_dst, values, bias, negative_slope, dropout, key))
 
 
 class GatAttention(_Attention):
@@ -205,7 +206,7 @@ def gatv2_attention(
     `x_src` and `x_dst` are (N, H, D), and `attn` is (H, D).
     """
     key = dropout_seed("gatv2_attention", dropout, seed)
-    return _gatv2((g, x_src, x_dst, attn, negative_slope, dropout, key))
+    return _gatv2((unwrapped(g), x_src, x_dst, attn, negative_slope, dropout, key))
 
 
 class GatV2Attention(_Attention):
@@ -261,7 +262,7 @@ def dot_attention(
     1 / sqrt(D).
     """
     key = dropout_seed("dot_attention", dropout, seed)
-    return _dot((g, q, k, v, bias, scale, dropout, key))
+    return _dot((unwrapped(g), q, k, v, bias, scale, dropout, key))
 
 
 class DotAttention(_Attention):

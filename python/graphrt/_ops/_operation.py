@@ -61,7 +61,19 @@ class GraphPart:
     _torch_edges: Any
 
 
-AnyGraph: TypeAlias = Graph | Edges | GraphPart
+class HasGraph(Protocol):
+    """A Block or a Batch, which stands for its graph."""
+
+    @property
+    def graph(self) -> Graph: ...
+
+
+AnyGraph: TypeAlias = Graph | Edges | GraphPart | HasGraph
+
+
+def unwrapped(g: Any) -> Any:
+    """The graph of a Block or a Batch. Anything else stays as it is."""
+    return getattr(g, "graph", g) if isinstance(g, tuple) else g
 
 
 class Result(NamedTuple):

@@ -17,6 +17,7 @@ from graphrt._ops._operation import (
     Operation,
     Result,
     Target,
+    unwrapped,
 )
 from graphrt._ops._rows import (
     message_gradients,
@@ -44,7 +45,7 @@ def sddmm(
     >>> grt.sddmm(grt.Graph([0, 1], [1, 1]), x, x)
     array([11., 25.])
     """
-    return _sddmm((g, lhs, rhs, op, lhs_on, rhs_on))
+    return _sddmm((unwrapped(g), lhs, rhs, op, lhs_on, rhs_on))
 
 
 class Sddmm(Operation):

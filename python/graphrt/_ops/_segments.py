@@ -28,21 +28,28 @@ _gather = _ffi.native("array.gather")
 _scatter = _ffi.native("array.scatter")
 
 
-def gather(x: Array, index: Ids) -> Array:
-    """Copy the rows ``x[index]``, of any dtype. A negative index is out of range."""
-    return _gather((x, as_ids("gather", "index", index)))
+def gather(x: Array, index: Ids, *, fill: float | None = None) -> Array:
+    """Copy the rows ``x[index]``, of any dtype. A negative index is out of range.
+
+    With `fill`, an index of -1 gets a row of that value. So ``gather(w, edge_ids, fill=1)`` carries
+    edge data through any transform, `Graph.add_self_loops` included.
+    """
+    return _gather((x, as_ids("gather", "index", index), fill))
 
 
 class Gather(Operation):
     """Copy the rows ``x[index]``. An index out of range is an error, and is never clamped.
 
-    Its gradient has the same bits every time, on a GPU too.
+    With `fill`, an index of -1 gets a row of that value. The gradient has the same bits every time,
+    on a GPU too.
     """
 
     name, kernel = "gather", "array.gather"
 
     x: Features
     index: Ids
+    _: KW_ONLY
+    fill: float | None = None
 
     def rows(self) -> Mapping[str, Target | int | None]:
         return {"x": None}
@@ -54,7 +61,9 @@ class Gather(Operation):
         return ()
 
     def gradients(self, f: Framework, grad: Array, out: Arrays, wanted: Collection[str]) -> Arrays:
-        return {"x": f.scatter(grad, self.index, self.x.shape[0])}
+        if self.fill is None:
+            return {"x": f.scatter(grad, self.index, self.x.shape[0])}
+        return {"x": f.scatter(grad, self.index + 1, self.x.shape[0] + 1)[1:]}
 
 
 class _GroupReduction(Reduction):

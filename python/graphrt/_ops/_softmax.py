@@ -19,6 +19,7 @@ from graphrt._ops._operation import (
     Operation,
     Result,
     Target,
+    unwrapped,
 )
 from graphrt._ops._rows import (
     copy_to_edges,
@@ -39,7 +40,7 @@ def edge_softmax(g: AnyGraph, logits: Array, *, by: Literal["dst", "src"] = "dst
     >>> grt.edge_softmax(grt.Graph([0, 1, 2], [2, 2, 0]), np.zeros(3))
     array([0.5, 0.5, 1. ])
     """
-    return _edge_softmax((g, logits, by))
+    return _edge_softmax((unwrapped(g), logits, by))
 
 
 class EdgeSoftmax(Operation):

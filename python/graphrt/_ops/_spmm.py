@@ -20,6 +20,7 @@ from graphrt._ops._operation import (
     Result,
     Saved,
     Target,
+    unwrapped,
 )
 from graphrt._ops._rows import (
     Reduction,
@@ -64,7 +65,7 @@ def spmm(
     >>> grt.spmm(g, np.array([1.0, 2.0, 4.0]), np.array([10.0, 1.0, 0.5]))
     array([ 2.,  0., 12.])
     """
-    result = _spmm((g, x, w, op, reduce, out, return_arg))
+    result = _spmm((unwrapped(g), x, w, op, reduce, out, return_arg))
     if out is not None and is_instance(out, "torch", "Tensor"):
         sys.modules["torch"].autograd.graph.increment_version(out)  # In case autograd has saved it.
     if return_arg:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -18,6 +18,12 @@ from graphrt.distributed._boundary import Boundary
 from graphrt.torch import gather, spmm
 from graphrt.torch._binding import TORCH
 from graphrt.torch._edges import Edges, edges_of, graph_of
+
+_T = TypeVar("_T")
+
+
+def _flat(values: tuple[Any, ...]) -> list[Any]:
+    return [x for value in values for x in (value if isinstance(value, tuple | list) else [value])]
 
 
 class _Split(NamedTuple):
@@ -66,18 +72,45 @@ class PartEdges(Edges):
     def looped(self) -> Edges:
         return PartEdges(self.local.looped, self._boundary, self._nodes)
 
-    def _start(self, who: str, rows: Tensor) -> Any:
-        if rows.shape[:1] != (self.num_dst,) or rows.device != self._nodes.device:
+    @property
+    def flipped(self) -> Edges:
+        raise ValueError("flow='target_to_source' is not supported on a partitioned graph")
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def together(self, who: str, check: Callable[[], _T], *alike: Any) -> _T:
+        described = [
+            (str(x.dtype), *x.shape[1:]) if isinstance(x, Tensor) else None for x in _flat(alike)
+        ]
+        return self._boundary.ranks.together(check, f"{who}{described}")
+
+    def _check_rows(self, who: str, name: str, rows: Tensor, count: int, each: str) -> None:
+        if rows.shape[:1] != (count,) or rows.device != self._nodes.device:
             raise ValueError(
-                f"{who}: features must be on {self._nodes.device}, with a row for each of this "
-                f"rank's {self.num_dst} nodes, got shape {tuple(rows.shape)} on {rows.device}"
+                f"{who}: {name} must be on {self._nodes.device}, with a row for each of this "
+                f"rank's {count} {each}, got shape {tuple(rows.shape)} on {rows.device}"
             )
-        return self._boundary.start(rows)
+
+    def _check(self, call: Operation, run: Callable[[Operation], Any]) -> None:
+        """Raise what the call would, before any row travels, by making it with no rows."""
+        if call.grouped_by() == "src":
+            raise ValueError(f"{call.name}: by='src' is not supported on a partitioned graph")
+        stand_ins = {}
+        for name, on in call.rows().items():
+            if (rows := getattr(call, name)) is not None:
+                count, each = (self.num_edges, "edges") if on == "edge" else (self.num_dst, "nodes")
+                self._check_rows(call.name, name, rows, count, each)
+                stand_ins[name] = rows[:0]
+        with torch.no_grad():
+            run(call.replace(g=self._no_edges, **stand_ins))
+
+    @cached_property
+    def _no_edges(self) -> Edges:
+        return edges_of("", grt.Graph([], []).to(self._nodes.device))
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def apply(self, call: Operation, run: Callable[[Operation], Any]) -> Any:
-        if call.grouped_by() == "src":
-            raise ValueError(f"{call.name}: by='src' is not supported on a partitioned graph")
+        travelling = [getattr(call, name) for name, on in call.rows().items() if on == "src"]
+        self.together(call.name, lambda: self._check(call, run), *travelling)
         if isinstance(call, Spmm):
             return self._spmm(call.x, call.w, call.op, call.reduce, call.return_arg)
         names = [
@@ -85,37 +118,39 @@ class PartEdges(Edges):
             for name, on in call.rows().items()
             if on == "src" and getattr(call, name) is not None
         ]
-        rows = self._with_boundary(call.name, *(getattr(call, name) for name in names))
+        rows = self._with_boundary(*(getattr(call, name) for name in names))
         return run(call.replace(g=self.local, **dict(zip(names, rows, strict=True))))
 
-    def _with_boundary(self, who: str, *arrays: Tensor) -> list[Tensor]:
+    def _with_boundary(self, *arrays: Tensor) -> list[Tensor]:
         """Give each array a row for every source of `local`."""
-        started = {id(rows): self._start(who, rows) for rows in {id(a): a for a in arrays}.values()}
+        started = {
+            id(rows): self._boundary.start(rows) for rows in {id(a): a for a in arrays}.values()
+        }
         joined = {key: _Joined.apply(own, wait()) for key, (own, wait) in started.items()}
         return [joined[id(rows)] for rows in arrays]
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def with_all_sources(self, who: str, x: Tensor | None) -> tuple[Edges, Any]:
+        if x is not None:
+            self.together(who, lambda: self._check_rows(who, "x", x, self.num_dst, "nodes"), x)
+        return self._all_sources(x)
+
+    def _all_sources(self, x: Tensor | None) -> tuple[Edges, Any]:
         edges, order = self._in_id_order
-        return edges, None if x is None else gather(self._with_boundary(who, x)[0], order)
+        return edges, None if x is None else gather(self._with_boundary(x)[0], order)
 
     def _spmm(
         self, x: Tensor | None, w: Tensor | None, op: Any, reduce: Any, return_arg: bool
     ) -> Any:
         """Sums overlap the exchange with the work on this rank's own rows."""
         if reduce not in ("sum", "mean") or return_arg:
-            edges, rows = self.with_all_sources("spmm", x)
+            edges, rows = self._all_sources(x)
             return spmm(edges, rows, w, op=op, reduce=reduce, return_arg=return_arg)
         if x is None or x.element_size() < 4:  # Two partial sums would each be rounded to 16 bits.
-            rows = None if x is None else self._with_boundary("spmm", x)[0]
+            rows = None if x is None else self._with_boundary(x)[0]
             return spmm(self.local, rows, w, op=op, reduce=reduce)
-        if w is not None and w.shape[:1] != (self.num_edges,):
-            raise ValueError(
-                f"spmm: w must have a row for each of this rank's {self.num_edges} edges, got "
-                f"shape {tuple(w.shape)}"
-            )
         split = self._split
-        own, wait = self._start("spmm", x)
+        own, wait = self._boundary.start(x)
         inner_w, outer_w = (
             (None, None) if w is None else (w.index_select(0, ids) for ids in self._split_ids)
         )

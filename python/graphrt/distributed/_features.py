@@ -125,7 +125,9 @@ class ShardedFeatures(RemoteRows):
 
     def _serve(self, places: Tensor, sizes: list[int], asked: list[int]) -> Tensor:
         if _FAILED in asked:
-            raise RuntimeError(f"{_WHO}: the index of rank {asked.index(_FAILED)} was refused")
+            raise RuntimeError(
+                f"{_WHO}: the index or the batch of rank {asked.index(_FAILED)} was refused"
+            )
         ranks, asked = self._ranks, [max(count, 0) for count in asked]
         wanted = grt.from_dlpack(
             ranks.start(places, sizes, asked).wait() - self._starts[ranks.rank]

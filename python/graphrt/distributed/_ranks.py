@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -56,17 +57,31 @@ class Ranks:
             dist.all_gather_object(values, value, self.group)
         return values
 
-    def together(self, step: Callable[[], _T]) -> _T:
-        """Run a local step. If it fails on any rank, it fails on all, and none is left waiting."""
+    def together(self, step: Callable[[], _T], alike: str = "") -> _T:
+        """Run a local step. If it fails on any rank, it fails on all, and none is left waiting.
+
+        So it does unless all give the same text for `alike`.
+        """
         try:
             result = step()
         except Exception as error:
-            self.everyones(f"{type(error).__name__}: {error}")
+            self._all_say(-1)
+            self.everyones((f"{type(error).__name__}: {error}", alike))
             raise
-        for rank, problem in enumerate(self.everyones("")):
+        if self._all_say(zlib.crc32(alike.encode())):
+            return result
+        problems, texts = zip(*self.everyones(("", alike)), strict=True)
+        for rank, problem in enumerate(problems):
             if problem:
                 raise RuntimeError(f"{self.who}: rank {rank} failed with {problem}")
-        return result
+        raise ValueError(
+            f"{self.who}: the ranks must make the same call, but theirs are {list(texts)}"
+        )
+
+    def _all_say(self, number: int) -> bool:
+        sent, heard = self.bytes_sent, self.swap([number] * self.size)
+        self.bytes_sent = sent
+        return set(heard) == {number}
 
     def start(self, rows: Tensor, sizes: list[int], incoming: list[int]) -> Transfer:
         """Send each rank the next `sizes[rank]` rows, and take `incoming[rank]` from it."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,12 +31,16 @@ class GraphData:
         for each source, or else for each destination.
     node_ids
         What the file calls each node, if they were numbered afresh: int64, or a NumPy array of str.
+    src_ids, dst_ids
+        The same for the two sets of a bipartite graph.
     """
 
     graph: Graph
     node_data: Arrays = field(default_factory=dict)
     edge_data: Arrays = field(default_factory=dict)
     node_ids: Any = None
+    src_ids: Any = None
+    dst_ids: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +95,8 @@ def checked(who: str, d: GraphData) -> GraphData:
     if not isinstance(g, Graph):
         raise TypeError(f"{who}: graph must be a Graph, got {type(g).__name__}")
     node_data = named_arrays(who, "node_data", d.node_data, g.num_src, g.num_dst)
-    return GraphData(
-        g, node_data, named_arrays(who, "edge_data", d.edge_data, g.num_edges), d.node_ids
-    )
+    edge_data = named_arrays(who, "edge_data", d.edge_data, g.num_edges)
+    return replace(d, node_data=node_data, edge_data=edge_data)
 
 
 def ids_at(node_ids: Any, nodes: Array) -> Any:

@@ -71,13 +71,17 @@ def _unpacked(types: list[Any], relations: list[Any]) -> GraphData | HeteroGraph
     return (as_plain(d) if keys in ([_PLAIN], [_BIPARTITE]) else None) or d
 
 
-def as_plain(d: HeteroGraphData) -> GraphData | None:
-    """The same without its types, if nothing else is lost with them."""
+def as_plain(d: HeteroGraphData, *, equal_sides: bool = False) -> GraphData | None:
+    """The same without its types, if nothing else is lost with them.
+
+    `equal_sides` allows two types with as many nodes, if neither has data to be told apart.
+    """
     (key, g), *others = d.graphs.items()
     if others or set(d.num_nodes) != {key[0], key[2]}:
         return None
     of_src, of_dst = d.node_data[key[0]], d.node_data[key[2]]
-    if key[0] != key[2] and (g.num_src == g.num_dst or of_src.keys() & of_dst.keys()):
+    unclear = g.num_src == g.num_dst and (not equal_sides or of_src or of_dst)
+    if key[0] != key[2] and (unclear or of_src.keys() & of_dst.keys()):
         return None
     return GraphData(g, of_src | of_dst, d.edge_data[key])
 
@@ -86,7 +90,12 @@ def _typed(who: str, given: AnyGraph) -> HeteroGraphData:
     if isinstance(given, HeteroGraphData):
         return given
     d = checked(who, given if isinstance(given, GraphData) else GraphData(given))
-    key = _PLAIN if d.graph.num_src == d.graph.num_dst else _BIPARTITE
+    key = _BIPARTITE if d.graph.bipartite else _PLAIN
+    if d.node_data and d.graph.bipartite and d.graph.num_src == d.graph.num_dst:
+        raise ValueError(
+            f"{who}: node_data may be of the sources or of the destinations, as they are equally "
+            "many: give a HeteroGraphData, which says which"
+        )
     counts = {key[0]: d.graph.num_src, key[2]: d.graph.num_dst}
     node_data = {
         kind: {name: x for name, x in d.node_data.items() if len(x) == count}

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-import importlib.util
 import operator
 import os
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+import re
+import tempfile
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphrt._array.arguments import as_ids
-from graphrt._array.dense import full
 from graphrt._array.exchange import from_dlpack
 from graphrt._array.ids import unique
 from graphrt._array.ndarray import NDArray
@@ -22,16 +20,10 @@ from graphrt._ops import gather
 from graphrt.io import _safetensors, _store
 from graphrt.io._data import GraphData, checked, ids_at
 from graphrt.io._files import Path, as_path, edge_range, progress
+from graphrt.io._owners import Vector, has_metis, owners_of, slabs
 from graphrt.io._read import is_stored, read_graph
 
-_Vector: TypeAlias = np.ndarray[Any, Any]
-
 NODES, OWNERS, EDGE_IDS = "graphrt/nodes", "graphrt/owners", "graphrt/edge_ids"
-
-_SLAB_EDGES = 1 << 18
-
-# All the nodes weigh this many times less than the edges: enough to share out those with none.
-_NODES_LIGHTER = 50
 
 
 def part_path(folder: str, part: int) -> str:
@@ -64,23 +56,20 @@ def partition(
     if not 1 <= (parts := operator.index(parts)) <= 2**16:
         raise ValueError(f"partition: parts must be between 1 and {2**16}, got {parts}")
     if method is None:
-        method = "metis" if importlib.util.find_spec("pymetis") else "stream"
+        method = "metis" if has_metis() else "stream"
     whole = _opened(source)
-    owners = _owners(whole, parts, method)
+    owners = owners_of(whole, parts, method)
     os.makedirs(folder, exist_ok=True)
 
     notes = {"parts": parts, "total_nodes": len(owners), "partition": _digest(whole, owners)}
-    report, written = progress.get(), []
-    for part in range(parts):
-
-        def report_share(done: int, total: int, part: int = part) -> None:
-            report(1000 * part + 1000 * done // total, 1000 * parts)
-
-        token = progress.set(report_share)
-        try:
-            written.append(_write_part(part_path(folder, part), whole, owners, part, notes))
-        finally:
-            progress.reset(token)
+    # The old parts stay until all the new ones are whole, so a full disk loses nothing.
+    with tempfile.TemporaryDirectory(prefix=".partition-", dir=folder) as staging:
+        written = [_write_share(staging, whole, owners, part, notes) for part in range(parts)]
+        for part in range(parts):
+            os.replace(part_path(staging, part), part_path(folder, part))
+    for name in os.listdir(folder):
+        if (old := re.fullmatch(r"part-([1-9]\d*)\.safetensors", name)) and int(old[1]) >= parts:
+            os.remove(os.path.join(folder, name))
     edges = len(whole.src)
     return {
         "method": method if isinstance(method, str) else "given",
@@ -116,12 +105,13 @@ def _opened(source: Path | Graph | GraphData) -> _store.Stored:
             d.edge_data,
             ids,
             {},
+            g.bipartite,
         )
     )
 
 
 def _square(whole: _store.Stored) -> _store.Stored:
-    if whole.counts[0] != whole.counts[1]:
+    if whole.bipartite or whole.counts[0] != whole.counts[1]:
         raise ValueError(f"partition: the graph is bipartite, with sizes {whole.counts}")
     if taken := {NODES, OWNERS, EDGE_IDS} & {*whole.node_data, *whole.edge_data}:
         raise ValueError(
@@ -130,68 +120,13 @@ def _square(whole: _store.Stored) -> _store.Stored:
     return whole
 
 
-def _digest(whole: _store.Stored, owners: _Vector) -> str:
+def _digest(whole: _store.Stored, owners: Vector) -> str:
     """Ranks compare it, to refuse a mixture of two runs' files."""
     digest = hashlib.sha256(owners.data)
     for array in (whole.src, whole.dst, *whole.node_data.values(), *whole.edge_data.values()):
         for slab in _safetensors.entry(array).slabs:
             digest.update(_safetensors.raw(slab))
     return digest.hexdigest()[:32]
-
-
-def _slabs(whole: _store.Stored) -> Iterator[tuple[int, _Vector, _Vector]]:
-    """Where each starts, and its checked ends."""
-    for start in range(0, len(whole.src), _SLAB_EDGES):
-        edges = slice(start, start + _SLAB_EDGES)
-        try:
-            g = Graph(whole.src[edges], whole.dst[edges], whole.counts)
-        except IndexError as error:
-            raise ValueError(
-                f"partition: the file is corrupt after edge {start}: {error}"
-            ) from None
-        src, dst = edge_range(g, 0, g.num_edges)
-        yield start, src.numpy(), dst.numpy()
-
-
-def _owners(whole: _store.Stored, parts: int, method: str | Ids) -> _Vector:
-    nodes = whole.counts[0]
-    if not isinstance(method, str):
-        given = from_dlpack(as_ids("partition", "method", method)).to("cpu").numpy()
-        if (
-            given.shape != (nodes,)
-            or given.dtype.kind not in "iu"
-            or ((given < 0) | (given >= parts)).any()
-        ):
-            raise ValueError(
-                f"partition: method must hold a part in [0, {parts}) for each of {nodes} nodes"
-            )
-        return given.astype(np.int32)
-    if method not in ("metis", "stream"):
-        raise ValueError(f"partition: method must be 'metis', 'stream' or an array, got {method!r}")
-    weights = full(nodes, 1, "int64").numpy()
-    for _, _, dst in _slabs(whole):
-        np.add.at(weights, dst, 1 + _NODES_LIGHTER * nodes // len(whole.src))
-    if method == "metis" and 1 < parts < nodes:
-        return _metis(whole, parts, weights)
-    middles = np.cumsum(weights) - weights // 2 - 1
-    owners: _Vector = (middles * parts // max(weights.sum(), 1)).astype(np.int32)
-    return owners
-
-
-def _metis(whole: _store.Stored, parts: int, weights: _Vector) -> _Vector:
-    try:
-        pymetis = importlib.import_module("pymetis")
-    except ImportError:
-        raise ImportError("partition: method 'metis' needs the pymetis package") from None
-    simple = Graph(whole.src, whole.dst, whole.counts).remove_self_loops()[0].to_undirected()[0]
-    offsets, neighbors = (ids.numpy() for ids in simple.to_csr()[:2])
-    cut = pymetis.part_graph(
-        parts,
-        pymetis.CSRAdjacency(offsets, neighbors),
-        vweights=weights,
-        options=pymetis.Options(seed=0),
-    )
-    return np.array(cut[1], np.int32)
 
 
 class _Sizes(NamedTuple):
@@ -201,11 +136,25 @@ class _Sizes(NamedTuple):
     cut: int
 
 
+def _write_share(
+    folder: str, whole: _store.Stored, owners: Vector, part: int, notes: dict[str, Any]
+) -> _Sizes:
+    """Write one part, and report its progress as a share of the whole."""
+    report, parts = progress.get(), notes["parts"]
+    token = progress.set(
+        lambda done, total: report(1000 * part + 1000 * done // total, 1000 * parts)
+    )
+    try:
+        return _write_part(part_path(folder, part), whole, owners, part, notes)
+    finally:
+        progress.reset(token)
+
+
 def _write_part(
-    path: str, whole: _store.Stored, owners: _Vector, part: int, notes: dict[str, Any]
+    path: str, whole: _store.Stored, owners: Vector, part: int, notes: dict[str, Any]
 ) -> _Sizes:
     found = [(np.zeros(0, np.int64), *np.zeros((2, 0), np.int32))]
-    for start, src, dst in _slabs(whole):
+    for start, src, dst in slabs(whole):
         kept = np.flatnonzero(owners[dst] == part)
         found.append((kept + start, src[kept], dst[kept]))
     edge_ids, src, dst = map(np.concatenate, zip(*found, strict=True))
@@ -218,7 +167,7 @@ def _write_part(
     local[nodes] = np.arange(len(nodes))
     g = Graph(local[src], local[dst], (len(nodes), len(own)))
 
-    def rows(arrays: dict[str, NDArray], ids: _Vector) -> dict[str, Any]:
+    def rows(arrays: dict[str, NDArray], ids: Vector) -> dict[str, Any]:
         return {name: gather(x, from_dlpack(ids).to(x.device)) for name, x in arrays.items()}
 
     node_data = {NODES: nodes, OWNERS: owners[nodes]} | rows(whole.node_data, own)

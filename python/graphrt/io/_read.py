@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from typing import IO
 
-from graphrt._array.ids import concat, nonzero
-from graphrt._graph import Graph
+from graphrt._array.ids import concat, nonzero, unique
+from graphrt._graph import Graph, stated
 from graphrt._ops import gather
 from graphrt.io import _dgl, _store
 from graphrt.io._data import GraphData, ids_at
@@ -19,7 +20,9 @@ from graphrt.io._text import COMPRESSIONS, Text
 
 #: Each format, and the other names and suffixes that stand for it.
 FORMATS = {
-    "edgelist": ("csv", "tsv", "txt", "edges", "el", "edge_list"),
+    "edgelist": ("csv", "tsv", "txt", "edges", "el", "edge_list", "konect"),
+    "adjlist": ("adjacency_list",),
+    "metis": (),
     "mtx": ("mm", "matrix_market"),
     "npz": (),
     "dgl": ("bin",),
@@ -28,7 +31,6 @@ FORMATS = {
 
 # Some of these would parse as edge lists, wrongly.
 _FOREIGN = (
-    "adjlist",
     "dot",
     "gexf",
     "gml",
@@ -36,7 +38,6 @@ _FOREIGN = (
     "graphml",
     "json",
     "jsonl",
-    "metis",
     "net",
     "npy",
     "ods",
@@ -51,6 +52,7 @@ _FOREIGN = (
     "zip",
     "zst",
 )
+_TEXT = ("edgelist", "adjlist", "metis", "mtx")
 _STORED_START = b"\0\0\0\0{"  # The high half of the header's length, and then the header.
 _DGL_STARTS = (bytes.fromhex("3fa1b446f04f2edd"), bytes.fromhex("3f44a23fbe9f5add"))
 
@@ -67,16 +69,17 @@ def read_graph(
     decimal: str | None = None,
     comments: str | None = None,
     encoding: str | None = None,
+    bipartite: bool | None = None,
 ) -> GraphData:
-    """Read an edge list, or a Matrix Market, SciPy, DGL or graphrt file. Text may be compressed.
+    """Read an edge or adjacency list, or a Matrix Market, METIS, SciPy, DGL or graphrt file.
 
-    Edge i is the i-th row, and a weight is ``edge_data["weight"]``. Options that are None are
-    worked out from the file.
+    Edge i is the i-th in the file, and a weight is ``edge_data["weight"]``. Text may be compressed.
+    Options that are None are worked out from the file.
 
     Parameters
     ----------
     format
-        "edgelist", "mtx", "npz", "dgl" or "safetensors".
+        "edgelist", "adjlist", "metis", "mtx", "npz", "dgl" or "safetensors".
     relabel
         By default, non-negative integer ids are kept, and names are numbered from 0. True numbers
         integers afresh too, and False refuses names. `node_ids` then has the originals.
@@ -92,6 +95,9 @@ def read_graph(
         The characters that start a comment; by default ``#`` and ``%``.
     encoding
         By default UTF-8, or what a byte order mark says.
+    bipartite
+        Whether the sources and the targets are two sets of nodes, such as users and films. If ids
+        are numbered afresh, `src_ids` and `dst_ids` then have the originals.
 
     Raises
     ------
@@ -105,34 +111,70 @@ def read_graph(
         raise TypeError(
             f"read_graph: columns must be a tuple of names or positions, got {columns!r}"
         )
-    for option, value in {"relabel": relabel, "header": header}.items():
+    for option, value in {"relabel": relabel, "header": header, "bipartite": bipartite}.items():
         if not isinstance(value, bool | None):  # To pandas, header=0 means that there is one.
             raise TypeError(f"read_graph: {option} must be True, False or None, got {value!r}")
     kind = format_named(format)
     if format is not None and kind is None:
         raise ValueError(f"read_graph: format must be one of {', '.join(FORMATS)}, got {format!r}")
 
+    text_options = header, list(columns or ()), delimiter, decimal, comments
+    has_text_options = any(option not in (None, []) for option in text_options)
     with _opened(name) as file:
         kind = kind or _format_of(name, file.read(9))
-        if kind in ("edgelist", "mtx"):
+        if kind in _TEXT:
             text = Text(name, file, encoding)
-            is_matrix = kind == "mtx" or (format is None and text.is_matrix_market())
-            options = header, list(columns or ()), delimiter, decimal, comments
-            return text.read(is_matrix, relabel, bool(undirected), *options)
-        if any(
-            option is not None
-            for option in (header, columns, delimiter, decimal, comments, encoding)
-        ):
+            kind = "mtx" if format is None and text.is_matrix_market() else kind
+            options = relabel, bool(undirected), *text_options, bipartite
+            may_be_metis = format is None and suffixes(name)[0] == "graph" and not has_text_options
+            if kind == "edgelist" and may_be_metis:
+                kind, d = _read_metis_or_edges(text, options)
+            elif kind == "metis" and has_text_options:
+                raise ValueError(
+                    f"read_graph: the options for edge lists do not apply to {name}, a METIS file"
+                )
+            else:
+                d = text.read(kind, *options)
+            if kind != "metis":
+                return d
+            undirected = False  # It lists both directions.
+        elif has_text_options or encoding is not None:
             raise ValueError(
-                f"read_graph: only relabel and undirected apply to {name}, whose format is {kind}"
+                f"read_graph: only relabel, undirected and bipartite apply to {name}, "
+                f"whose format is {kind}"
             )
-        d = _read_binary(name, kind, file)
-    if (relabel or undirected) and d.graph.num_src != d.graph.num_dst:
-        raise ValueError(
-            f"read_graph: {name}: relabel and undirected do not apply to a bipartite graph"
-        )
-    d = _compacted(d) if relabel else d
+        else:
+            d = _read_binary(name, kind, file)
+    d = _as_stated(name, d, bipartite)
+    if undirected and d.graph.bipartite:
+        raise ValueError(f"read_graph: {name}: undirected does not apply to a bipartite graph")
+    if relabel:
+        d = _compacted_sides(name, d) if d.graph.bipartite else _compacted(d)
     return _mirrored(d) if undirected else d
+
+
+def _read_metis_or_edges(text: Text, options: tuple[object, ...]) -> tuple[str, GraphData]:
+    """Both are called .graph. METIS's counts and symmetry leave no doubt, so it goes first."""
+    try:
+        return "metis", text.read("metis", *options)
+    except ValueError as error:
+        refusal = error
+    try:
+        return "edgelist", text.read("edgelist", *options)
+    except ValueError as error:
+        cause = str(error).removeprefix("read_graph: ")
+        raise ValueError(f"{refusal}. Nor is it an edge list: {cause}") from None
+
+
+def _as_stated(name: str, d: GraphData, bipartite: bool | None) -> GraphData:
+    g = d.graph
+    if bipartite is False and g.bipartite:
+        if g.num_src != g.num_dst or d.src_ids is not None or d.dst_ids is not None:
+            raise ValueError(
+                f"read_graph: {name} holds two sets of nodes, so bipartite cannot be False"
+            )
+        return dataclasses.replace(d, graph=Graph(*g.edges(), g.num_src))
+    return dataclasses.replace(d, graph=stated(g, True)) if bipartite else d
 
 
 def is_stored(path: str) -> bool:
@@ -192,7 +234,11 @@ def _read_binary(path: str, kind: str, file: IO[bytes]) -> GraphData:
         raise ValueError(
             f"read_graph: {path} holds {len(graphs)} graphs: use graphrt.io.load_dgl_graphs"
         )
-    if d := graphs[0] if isinstance(graphs[0], GraphData) else _dgl.as_plain(graphs[0]):
+    if (
+        d := graphs[0]
+        if isinstance(graphs[0], GraphData)
+        else _dgl.as_plain(graphs[0], equal_sides=True)
+    ):
         return d
     raise ValueError(
         f"read_graph: {path} holds a heterogeneous graph: use graphrt.io.load_dgl_graphs"
@@ -205,6 +251,21 @@ def _compacted(d: GraphData) -> GraphData:
     return GraphData(
         g, {name: gather(x, kept) for name, x in d.node_data.items()}, d.edge_data, ids
     )
+
+
+def _compacted_sides(name: str, d: GraphData) -> GraphData:
+    if d.node_data:
+        raise ValueError(
+            f"read_graph: {name}: relabel does not apply to a bipartite graph with node data"
+        )
+    (sources, src), (targets, dst) = (unique(ids, return_inverse=True) for ids in d.graph.edges())
+    old = d.node_ids if d.src_ids is None else d.src_ids, d.dst_ids
+    src_ids, dst_ids = (
+        kept if ids is None else ids_at(ids, kept)
+        for ids, kept in zip(old, (sources, targets), strict=True)
+    )
+    g = Graph(src, dst, (len(sources), len(targets)), bipartite=True)
+    return GraphData(g, {}, d.edge_data, src_ids=src_ids, dst_ids=dst_ids)
 
 
 def _mirrored(d: GraphData) -> GraphData:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any, NamedTuple
 
@@ -20,6 +21,7 @@ from graphrt.io._files import SLAB_BYTES, progress, replace_file
 _map_file = _ffi.native("io.map_file")
 
 _ALIGNMENT = 256  # As for every array that graphrt allocates.
+_NO_SUM = "00000000"  # Stands in the checksum's own place while that is computed.
 _PADDING = "padding/"
 _LONGEST_HEADER = 100_000_000  # The format's own limit.
 _CODES = {
@@ -66,8 +68,16 @@ def entry(array: NDArray) -> Entry:
     return Entry(array.dtype, array.shape, _slabs(array))
 
 
-def write(who: str, path: str, entries: Mapping[str, Entry], metadata: Mapping[str, str]) -> None:
-    header: dict[str, Any] = {"__metadata__": dict(metadata)}
+def write(
+    who: str,
+    path: str,
+    entries: Mapping[str, Entry],
+    metadata: Mapping[str, str],
+    checksum: bool = False,
+) -> None:
+    header: dict[str, Any] = {
+        "__metadata__": ({"crc32": _NO_SUM} if checksum else {}) | dict(metadata)
+    }
     total = 0
 
     def add(name: str, code: str, shape: tuple[int, ...]) -> None:
@@ -87,12 +97,22 @@ def write(who: str, path: str, entries: Mapping[str, Entry], metadata: Mapping[s
         raise ValueError(f"{who}: the names and shapes take more than {_LONGEST_HEADER} bytes")
 
     def fill(file: IO[bytes]) -> None:
-        first = file.write(len(text).to_bytes(8, "little") + text)
+        crc = 0
+
+        def put(data: bytes | memoryview) -> int:
+            nonlocal crc
+            crc = zlib.crc32(data, crc) if checksum else 0
+            return file.write(data)
+
+        first = put(len(text).to_bytes(8, "little") + text)
         for _, _, slabs in entries.values():
-            file.write(bytes(-file.tell() % _ALIGNMENT))
+            put(bytes(-file.tell() % _ALIGNMENT))
             for slab in slabs:
-                file.write(raw(slab))
+                put(raw(slab))
                 progress.get()(file.tell(), first + total)
+        if checksum:
+            file.seek(8 + text.index(_NO_SUM.encode()))
+            file.write(f"{crc:08x}".encode())
 
     replace_file(who, path, fill)
 
@@ -122,10 +142,22 @@ class Mapped:
             self._header: dict[str, Any] = json.loads(text, object_pairs_hook=_distinct)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"the header is corrupt: {error}") from None
-        self._data = whole[8 + length :]
+        self._start, self._data = whole[: 8 + length], whole[8 + length :]
         self.metadata: dict[str, Any] = self._header.pop("__metadata__", {})
         if not isinstance(self.metadata, dict):
             raise ValueError("the header is corrupt: its metadata is no object")
+
+    def verify(self) -> None:
+        """Read the whole file, if it has a checksum, and compare."""
+        if (stated := self.metadata.get("crc32")) is None:
+            return
+        crc = zlib.crc32(
+            self._start.tobytes().replace(f'"{stated}"'.encode(), f'"{_NO_SUM}"'.encode(), 1)
+        )
+        for start in range(0, len(self._data), SLAB_BYTES):
+            crc = zlib.crc32(self._data[start : start + SLAB_BYTES], crc)
+        if f"{crc:08x}" != stated:
+            raise ValueError(f"the file is corrupt: its checksum is {crc:08x}, and was {stated!r}")
 
     def arrays(self) -> dict[str, NDArray]:
         """Views of all but the padding."""

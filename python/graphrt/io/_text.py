@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import importlib
 import os
+import warnings
 import zlib
 from typing import IO, Any
 
@@ -100,11 +101,27 @@ class Text:
         start = self._next(256).removeprefix(codecs.BOM_UTF8).lstrip().lower()
         return start.startswith((b"%%matrixmarket", b"%matrixmarket"))
 
-    def read(self, is_matrix: bool, *options: Any) -> GraphData:
+    def read(self, format: str, *options: Any) -> GraphData:
+        """`options` are those of the native function."""
         name = self._path.encode(errors="backslashreplace").decode()
-        g, weights, ids = _read_graph((name, self._fill, is_matrix, *options))
-        edge_data = {} if weights is None else {"weight": weights}
-        return GraphData(g, {}, edge_data, np.array(ids, object) if isinstance(ids, list) else ids)
+        g, weights, ids, dst_ids, times, node_weights, sizes, doubt = _read_graph(
+            (name, self._fill, format == "mtx", *options, format)
+        )
+        if doubt:
+            warnings.warn(f"read_graph: {name}: {doubt}", stacklevel=3)
+        if times is not None and (abs(times) < 2**53).all() and not (times % 1).any():
+            times = times.astype("int64")
+        node_data, edge_data = (
+            {key: array for key, array in arrays.items() if array is not None}
+            for arrays in (
+                {"weight": node_weights, "size": sizes},
+                {"weight": weights, "time": times},
+            )
+        )
+        ids, dst_ids = (np.array(x, object) if isinstance(x, list) else x for x in (ids, dst_ids))
+        if dst_ids is None:
+            return GraphData(g, node_data, edge_data, ids)
+        return GraphData(g, node_data, edge_data, src_ids=ids, dst_ids=dst_ids)
 
 
 def _known(encoding: str) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 import graphrt as grt
 from graphrt._array.arguments import as_ids
 from graphrt._array.types import Ids
-from graphrt._ops._operation import Operation, arguments_of, kernel_arguments
+from graphrt._ops._operation import Operation, arguments_of, kernel_arguments, unwrapped
 
 _NO_NODES = grt.Graph([], [])
 
@@ -23,7 +23,8 @@ def converted(call: Operation) -> Operation:
     who, operation, values = call.name, type(call), dict(vars(call))
     counts: dict[Any, int] = {}
     for name in arguments_of(operation, "Edges"):
-        if not isinstance(g := values[name], grt.Graph):
+        g = values[name] = unwrapped(values[name])
+        if not isinstance(g, grt.Graph):
             raise TypeError(f"{who}: {name} must be a Graph, got {type(g).__name__}")
         counts = {"src": g.num_src, "dst": g.num_dst, "edge": g.num_edges}
     for name in arguments_of(operation, "Ids", "Offsets"):

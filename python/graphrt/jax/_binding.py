@@ -62,7 +62,8 @@ def apply(call: Operation) -> Any:
         return returned(_run(call))
     function = jax.custom_vjp(lambda *arrays: returned(_run(with_arrays(arrays))))
     function.defvjp(forward, backward, symbolic_zeros=True)
-    return function(*(getattr(call, name) for name in names))
+    given = [getattr(call, name) for name in names]
+    return function(*_call.varying_as(given, given))
 
 
 def _run(call: Operation) -> Arrays:
@@ -106,7 +107,7 @@ class _Jax:
         return apply(call)
 
     def array(self, x: NDArray) -> jax.Array:
-        return jnp.asarray(x.numpy())
+        return jnp.asarray(x.to("cpu").numpy())
 
     def cast(self, x: jax.Array, dtype: Any) -> jax.Array:
         return x.astype(dtype)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import os
+import secrets
+import warnings
 import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,13 +18,12 @@ import graphrt as grt
 from graphrt import _ffi
 
 #: The releases, first and last, whose FFI is as src/interop/xla_abi.h declares it.
-FFI_VERSIONS = (0, 6), (0, 10)
+FFI_VERSIONS = (0, 6), (0, 12)
 
 _FFI_DTYPES = ("int32", "int64", "float16", "bfloat16", "float32", "float64")
 _TARGET = "graphrt_call"
 
 _bind = grt.get_func("xla.bind")
-_numbers = itertools.count()
 _retired: list[str] = []
 
 
@@ -48,7 +48,7 @@ def call(name: str, arguments: Sequence[Any], results: Sequence[Any]) -> list[ja
     if not any(isinstance(x, jax.core.Tracer) for x in inputs):
         return list(function(*inputs))
     if _uses_ffi() and all(x.dtype.name in _FFI_DTYPES for x in inputs):
-        return list(_primitive().bind(*inputs, function=function, shapes=shapes))
+        return varying_as(inputs, _primitive().bind(*inputs, function=function, shapes=shapes))
 
     device = next((value.device for value in arguments if isinstance(value, grt.Graph)), "cpu")
 
@@ -59,12 +59,35 @@ def call(name: str, arguments: Sequence[Any], results: Sequence[Any]) -> list[ja
             for array, like in zip(made, shapes, strict=True)
         )
 
-    return list(jax.pure_callback(on_host, shapes, *inputs, vmap_method="sequential"))
+    return varying_as(inputs, jax.pure_callback(on_host, shapes, *inputs, vmap_method="sequential"))
+
+
+def varying_as(inputs: Sequence[Any], arrays: Sequence[Any]) -> list[Any]:
+    """Under `jax.shard_map`, mark arrays as differing between devices wherever any input does.
+
+    JAX does that for its own operations, and it is where the gradient of a replicated array gets
+    summed over the devices. A select that depends on every input, and that XLA drops, has it done
+    here. None stays None.
+    """
+    mesh = getattr(jax.sharding, "get_abstract_mesh", lambda: None)()
+    if not getattr(mesh, "manual_axes", ()):
+        return list(arrays)
+    never = functools.reduce(jnp.logical_or, [x.ravel()[:0].any() for x in inputs if x is not None])
+    return [None if x is None else jnp.where(never, x, x) for x in arrays]
 
 
 def _uses_ffi() -> bool:
-    known = FFI_VERSIONS[0] <= jax.__version_info__[:2] <= FFI_VERSIONS[1]
-    return known and os.environ.get("GRAPHRT_JAX_FFI") != "0"
+    if os.environ.get("GRAPHRT_JAX_FFI") == "0":
+        return False
+    if jax.__version_info__[:2] > FFI_VERSIONS[1]:
+        warnings.warn(
+            f"JAX {jax.__version__} is newer than this graphrt, so compiled code calls it through "
+            "Python, which is several times slower: upgrade graphrt, or set GRAPHRT_JAX_FFI=0 to "
+            "accept that",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+    return FFI_VERSIONS[0] <= jax.__version_info__[:2] <= FFI_VERSIONS[1]
 
 
 class _Registration:
@@ -77,7 +100,8 @@ class _Registration:
             for name in names:
                 _retired.remove(name)
                 grt.remove_func(name)
-        self.name = f"xla.bound.{next(_numbers)}"
+        # At random, so that a program that was saved by another process finds no function here.
+        self.name = f"xla.bound.{secrets.token_hex(12)}"
         grt.register_func(self.name, function)
         weakref.finalize(self, _retired.append, self.name)
 

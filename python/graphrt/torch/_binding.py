@@ -33,7 +33,13 @@ def apply(call: Operation) -> Any:
     edges = None
     for name in kinds.graphs:
         setattr(call, name, edges := edges_of(who, getattr(call, name)))
-    first = check_features(call, kinds.features)
+    try:
+        first = check_features(call, kinds.features)
+    except TypeError:
+        if edges is None:
+            raise
+        edges.together(who, lambda: check_features(call, kinds.features))
+        raise
     for name in kinds.ids:
         setattr(call, name, ids_beside(first, who, name, getattr(call, name)))
     for name in kinds.sizes:

@@ -21,9 +21,9 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from graphrt import _ffi
 from graphrt._array.ndarray import NDArray
-from graphrt._graph import Graph, attach
-from graphrt._ops._operation import AnyGraph, GraphPart, Operation
-from graphrt.torch._library import define_operator, is_tracing
+from graphrt._graph import Graph, attach, is_stated_bipartite
+from graphrt._ops._operation import AnyGraph, GraphPart, Operation, unwrapped
+from graphrt.torch._library import define_operator, is_tracing, unwatched
 
 _T = TypeVar("_T")
 
@@ -92,6 +92,9 @@ class Edges:
     num_dst: int
     num_edges: int
 
+    #: Whether it is stated to be bipartite, so that no source is a destination.
+    two_sets = False
+
     def __init__(self, key: Tensor, **sizes: int) -> None:
         self.key = key
         for name, size in sizes.items():
@@ -100,6 +103,13 @@ class Edges:
     def apply(self, call: Operation, run: Callable[[Operation], Any]) -> Any:
         """Carry out a call on these edges. `run` does so where every row is at hand."""
         return run(call)
+
+    def together(self, who: str, check: Callable[[], _T], *alike: Any) -> _T:
+        """Run a check. Where processes share the graph, it fails on all if it does on any.
+
+        So it does if they differ in the dtype or the row shape of a tensor in `alike`.
+        """
+        return check()
 
     def with_all_sources(self, who: str, x: Tensor | None) -> tuple[Edges, Any]:
         """Edges whose every source has a row, in the order of the whole graph; and those rows."""
@@ -124,6 +134,11 @@ class Edges:
     def index(self) -> Tensor:
         """The sources and the destinations, as two rows."""
         raise NotImplementedError
+
+    @property
+    def flipped(self) -> Edges:
+        """As `reverse`, but with an `index`."""
+        return _TracedEdges(self.index.flip(0), self.num_dst, self.num_src)
 
     @property
     def looped(self) -> Edges:
@@ -173,11 +188,12 @@ class GraphEdges(Edges):
         # be told to expect that, it is spared a third compilation.
         self.num_dst = getattr(sym_node, "DynamicInt", int)(g.num_dst)
         self.num_src, self.num_edges = g.num_src, g.num_edges
+        self.two_sets = is_stated_bipartite(g)
         self._cache: dict[str, Any] = {}
 
     def _cached(self, name: str, make: Callable[[Tensor, int, int], _T]) -> _T:
         if name not in self._cache:
-            with torch.inference_mode(False):
+            with torch.inference_mode(False), unwatched():
                 index = to_tensor(graph_of(self.key).edge_index())
                 self._cache[name] = make(index, self.num_src, self.num_dst)
         cached: _T = self._cache[name]
@@ -187,6 +203,10 @@ class GraphEdges(Edges):
     def index(self) -> Tensor:
         index: Tensor = self._cached("index", lambda both, *_: both)
         return index
+
+    @property
+    def flipped(self) -> Edges:
+        return self._cached("flipped", lambda *_: GraphEdges(graph_of(self.key).reverse()))
 
     @property
     def looped(self) -> Edges:
@@ -237,6 +257,7 @@ def edges_from(index: Tensor, num_src: int, num_dst: int) -> Edges:
 
 def edges_of(who: str, g: AnyGraph) -> Edges:
     """Stand for a Graph."""
+    g = unwrapped(g)
     if isinstance(g, Edges):
         return g
     if not isinstance(g, (Graph, GraphPart)):

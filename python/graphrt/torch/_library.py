@@ -2,18 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from torch.utils import _python_dispatch
 
 # Without this private function, every call takes the slower way, through the dispatcher.
-_active_modes: Callable[[], int] = getattr(torch._C, "_len_torch_dispatch_stack", lambda: 1)
+_in_a_mode: Callable[[], bool] = getattr(
+    _python_dispatch, "is_in_torch_dispatch_mode", lambda: True
+)
 
 
 def is_tracing() -> bool:
     """Whether something is watching the operations, so that tensors may have no data."""
-    return torch.compiler.is_compiling() or _active_modes() > 0
+    return torch.compiler.is_compiling() or _in_a_mode() or torch.jit.is_tracing()
+
+
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """Hide from tracers the making of what a Graph keeps, which is the same for good."""
+    if not is_tracing():
+        yield
+        return
+    state = torch._C._get_tracing_state()
+    torch._C._set_tracing_state(None)
+    try:
+        with _python_dispatch._disable_current_modes():
+            yield
+    finally:
+        torch._C._set_tracing_state(state)
 
 
 def define_operator(

@@ -73,7 +73,7 @@ def _each(function: Callable[[Any], Any], data: Any) -> Any:
 
 
 def _gather(data: Any, nodes: Tensor) -> Any:
-    """Remote rows wait for `_fetched`, since a second thread would reorder the collectives."""
+    """Remote rows are left for later, since a second thread would reorder the collectives."""
 
     def take(rows: Any) -> Any:
         if isinstance(rows, RemoteRows):
@@ -85,11 +85,19 @@ def _gather(data: Any, nodes: Tensor) -> Any:
     return _each(take, data)
 
 
-def _fetched(batch: Minibatch) -> Minibatch:
-    features, labels = (
-        _each(lambda rows: rows() if callable(rows) else rows, data) for data in batch[1:3]
-    )
-    return batch._replace(features=features, labels=labels)
+def _with_remote_rows(remote: RemoteRows, batches: Iterator[Minibatch]) -> Iterator[Minibatch]:
+    while True:
+        try:
+            batch = next(batches, None)
+        except Exception:
+            remote._everyones(None)  # The other ranks are about to gather.
+            raise
+        if batch is None:
+            return
+        features, labels = (
+            _each(lambda rows: rows() if callable(rows) else rows, data) for data in batch[1:3]
+        )
+        yield batch._replace(features=features, labels=labels)
 
 
 class _Loader:
@@ -103,7 +111,7 @@ class _Loader:
         *,
         features: Array | Mapping[str, Array] | None = None,
         shuffle: bool = False,
-        seed: int = 0,
+        seed: int | None = None,
         drop_last: bool = False,
         prob: Array | None = None,
         replace: bool = False,
@@ -125,6 +133,8 @@ class _Loader:
             raise ValueError(f"{who}: rank must be less than world_size, {world_size}, got {rank}")
         self._batch_size, self._shuffle, self._drop_last = batch_size, shuffle, drop_last
         self._rank, self._world_size, self._prefetch = rank, world_size, prefetch
+        if seed is None:  # Ranks must agree on it, and their generators may not.
+            seed = int(torch.randint(2**62, (1,), device="cpu")) if world_size == 1 else 0
         self._seed, self._epoch = as_seed(who, seed) % 2**64, 0
         self._features = self._node_data("features", features)
         if pin_memory:
@@ -249,7 +259,7 @@ class _Loader:
         plan = self._plan(self._epoch)
         self._epoch += 1
         batches = self._ahead(plan) if self._prefetch else (self._make(*step) for step in plan)
-        return batches if self._remote is None else map(_fetched, batches)
+        return batches if self._remote is None else _with_remote_rows(self._remote, batches)
 
     def _ahead(self, plan: list[tuple[np.ndarray[Any, Any], int]]) -> Iterator[Minibatch]:
         pool = ThreadPoolExecutor(1, "graphrt-loader")
@@ -278,7 +288,8 @@ class NeighborLoader(_Loader):
         An array with a row for each node, or a dict of them. A mapped file stays mapped. With
         `graphrt.distributed.ShardedFeatures`, all ranks make a loader, and take as many steps.
     shuffle, seed, drop_last
-        `seed` decides the order and the samples of every epoch.
+        `seed` decides the order and the samples of every epoch. By default it is drawn from
+        PyTorch's generator; with several ranks, which must share it, it is 0.
     rank, world_size
         Ranks with one seed share out the items, and all take the same number of steps.
     prefetch
@@ -332,7 +343,10 @@ class LinkLoader(_Loader):
     pairs
         The true pairs, as two rows of sources and destinations. They need not be edges of `g`.
     negatives
-        How many other pairs, which are not edges of `g` either, to draw uniformly for each.
+        How many other pairs to draw uniformly for each. None is an edge of `g`, a true pair or one
+        that is held out; nor, if every edge of `g` has a reverse, the reverse of any of those.
+    held_out
+        Further true pairs, such as those kept for validation and testing, in the form of `pairs`.
     exclude
         Keep the edges that join a batch's true pairs, in either direction, out of its blocks.
     **options
@@ -348,22 +362,34 @@ class LinkLoader(_Loader):
         *,
         negatives: int = 1,
         exclude: bool = True,
+        held_out: Array | None = None,
         **options: Any,
     ) -> None:
         with self._with_other_ranks(options.get("features")):
             super().__init__(g, fanouts, batch_size, **options)
             self._at_least(0, negatives=negatives)
-            ends = [self._node_ids("pairs", row) for row in pairs] if len(pairs) == 2 else []
-            if not ends or len(ends[0]) != len(ends[1]):
-                raise ValueError(f"{self._who}: pairs must be two rows of one length")
-            self._pairs = np.stack(ends)
-            self._set_count(len(ends[0]))
-            self._negatives, self._exclude, self._taken = negatives, exclude, g
-            true = self._on_device(self._pairs)
-            if negatives and (new := true[:, ~g.has_edges(true[0], true[1])]).numel():
-                self._taken = grt.Graph.from_edge_index(
-                    torch.cat([to_tensor(g.edge_index()), new], 1), g.num_nodes
-                )
+            self._pairs = self._two_rows("pairs", pairs)
+            self._set_count(self._pairs.shape[1])
+            self._negatives, self._exclude = negatives, exclude
+            known = [self._pairs] + (
+                [] if held_out is None else [self._two_rows("held_out", held_out)]
+            )
+            self._taken = self._with_pairs(self._on_device(np.hstack(known))) if negatives else g
+
+    def _two_rows(self, name: str, given: Array) -> np.ndarray[Any, Any]:
+        ends = [self._node_ids(name, row) for row in given] if len(given) == 2 else []
+        if not ends or len(ends[0]) != len(ends[1]):
+            raise ValueError(f"{self._who}: {name} must be two rows of one length")
+        return np.stack(ends)
+
+    def _with_pairs(self, true: Tensor) -> grt.Graph:
+        """The graph, with an edge for each pair that must not be a negative."""
+        g = self._g
+        if not (new := true[:, ~g.has_edges(true[0], true[1])]).numel():
+            return g
+        edges = to_tensor(g.edge_index())
+        reverses = [new.flip(0)] if g.has_edges(edges[1], edges[0]).all() else []
+        return grt.Graph.from_edge_index(torch.cat([edges, new, *reverses], 1), g.num_nodes)
 
     def _make(self, items: np.ndarray[Any, Any], seed: int) -> Minibatch:
         src, dst = self._on_device(self._pairs[:, items])

@@ -126,7 +126,7 @@ class Operator:
     def _gradients(self, ctx: Any, grad: Tensor | None) -> dict[str, Tensor]:
         if grad is None:
             return {}
-        if grad._is_zerotensor():  # It has no memory.
+        if not is_tracing() and not grad.data_ptr():  # Autograd's zeros may have no memory.
             grad = torch.zeros(grad.shape, dtype=grad.dtype, device=grad.device)
         values = dict(zip(ctx.names, ctx.saved_tensors, strict=True))
         results = {name: values.pop(name) for name in self.operation.result_names if name in values}

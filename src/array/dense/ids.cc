@@ -57,6 +57,22 @@ void CheckPinned(const Checker& check, const NDArray& x, Device gpu) {
   }
 }
 
+// An index of -1, as a transform gives for an edge that it added, gets a row of `fill`.
+NDArray GatherOrFill(const NDArray& x, const NDArray& index, Scalar fill) {
+  const Checker check("gather");
+  check.HasRows("x", x);
+  const NDArray ids = CheckIds64(check, "index", index);
+  check.OnDevice("index", ids, "x", x.device());
+  if (const auto [least, greatest] = IdRange(ids); least < -1 || greatest >= x.shape(0)) {
+    check.Fail(ErrorKind::kIndex, "index holds ", least < -1 ? least : greatest,
+               ", which is neither -1 nor in the range [0, ", x.shape(0), ") of the rows of x");
+  }
+  Shape one_row = ToShape(x.shape());
+  one_row[0] = 1;
+  const NDArray rows = Concat({Full(one_row, fill, x.dtype(), x.device()), x});
+  return Gather(rows, Binary(BinaryOp::kAdd, ids, Scalar(int64_t{1})));
+}
+
 }  // namespace
 
 NDArray array::Take(const NDArray& a, const NDArray& index, const Checker& check) {
@@ -188,7 +204,11 @@ GRT_REGISTER("array.argsort(ids)", Argsort);
 GRT_REGISTER("array.unique(ids)", Unique);
 GRT_REGISTER("array.unique_inverse(ids)", UniqueWithInverse);
 GRT_REGISTER("array.nonzero(a)", Nonzero);
-GRT_REGISTER("array.gather(x, index)", Gather);
+GRT_REGISTER("array.gather(x, index, fill)",
+             [](const NDArray& x, const NDArray& index, const std::optional<Scalar>& fill) {
+               return fill ? GatherOrFill(x, index, *fill) : Gather(x, index);
+             },
+             {Value()});
 GRT_REGISTER("array.repeat(a, counts)", [](const NDArray& a, const Value& counts) {
   if (counts.tag() == kGRTArray) return Repeat(a, counts.As<NDArray>());
   if (counts.tag() != kGRTInt) Fail(ErrorKind::kType, "repeat: counts must be an int or an array");

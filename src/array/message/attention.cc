@@ -102,6 +102,26 @@ NDArray DotByHead(const NDArray& a, const NDArray& b) {
                {AsDType(a, wide), Target::kEdge, AsDType(b, wide), Target::kEdge, MessageOp::kDot});
 }
 
+// A score's gradient is a difference from the mean, grad . out. At a hub the two are nearly equal,
+// so the error of an `out` that was rounded to 16 bits would swamp it: that is computed again.
+NDArray MeanGradient(const Adjacency& edges, kernel::AttentionSetup setup, NDArray grad,
+                     NDArray out, const NDArray& stats) {
+  if (out.dtype() != stats.dtype() && stats.size() > 0) {
+    AttentionArrays& in = setup.inputs;
+    for (NDArray* array : {&in.src, &in.dst, &in.values, &in.attn, &in.bias, &grad}) {
+      if (*array) *array = Cast(*array, stats.dtype());
+    }
+    out = NewEmpty(stats, ToShape(out.shape()));
+    Launch(edges.device(),
+           kernel::Attention{edges.GroupedBy(Target::kDst), setup, out, EmptyLike(stats)});
+  }
+  if (edges.device().is_host()) return DotByHead(grad, out);
+  NDArray summaries = NDArray::Empty({out.shape(0), out.shape(1), 4}, stats.dtype(), out.device());
+  if (summaries.size() > 0)
+    LaunchOnDevice(edges.device(), kernel::SummariseAttention{setup, grad, out, stats, summaries});
+  return summaries;
+}
+
 // Under kGat, a destination's gradient is the sum of its scores'. If the source side writes those
 // out, the destination side need not gather the values again. That is done where they take no more
 // memory than twice the values, or are wanted anyway as the bias's.
@@ -153,16 +173,11 @@ AttentionArrays AttentionBackward(const Adjacency& edges, Score score,
   const Shape shape = WithRows(edges.count(Target::kDst), RowShape(in.values));
   const NDArray upstream = features.CheckShape("grad", grad, shape);
   const NDArray out = features.CheckShape("out", forward.out, shape);
-  const bool on_gpu = !edges.device().is_host();
-  const NDArray mean =
-      on_gpu ? NDArray::Empty({shape[0], shape[1], 4}, AccumulatorOf(out.dtype()), out.device())
-             : DotByHead(upstream, out);
   Features wide(check, "the graph", edges.device());
-  wide.CheckShape("the sums", mean, ToShape(mean.shape()));
+  wide.CheckShape("the sums", NDArray::Empty({0}, AccumulatorOf(out.dtype()), edges.device()), {0});
   const NDArray stats =
       Contiguous(wide.CheckShape("stats", forward.stats, {shape[0], 2, shape[1]}));
-  if (on_gpu && mean.size() > 0)
-    LaunchOnDevice(edges.device(), kernel::SummariseAttention{setup, upstream, out, stats, mean});
+  const NDArray mean = MeanGradient(edges, setup, upstream, out, stats);
 
   const Features& for_score = score == Score::kGatV2 ? wide : features;
   AttentionArrays grads{.src = for_score.Empty(ToShape(in.src.shape())),

@@ -146,33 +146,35 @@ NDArray Walk(const Checker& check, const Csr& outgoing, const NDArray& starts, i
   return paths;
 }
 
-// While most pairs are free and unwanted, it draws and rejects. Otherwise there are few enough
-// pairs, beside the edges and the result, to shuffle them all.
-Entries DrawNonEdges(const Checker& check, const Adjacency& edges, int64_t count, Random random) {
+// It draws and rejects for as long as that costs less than shuffling every pair, and to the end if
+// the counts alone show that most pairs are free and unwanted.
+Entries DrawNonEdges(const Checker& check, const Adjacency& edges, bool bipartite, int64_t count,
+                     Random random) {
   const Device device = edges.device();
   const int64_t num_src = edges.count(Target::kSrc);
   const int64_t num_pairs = num_src * edges.count(Target::kDst);
-  const kernel::FreePairs is_free{CsrView(edges.GroupedBy(Target::kDst)), num_src,
-                                  num_src == edges.count(Target::kDst)};
-  const int64_t loops = is_free.square ? num_src : 0;
-  if (count > num_pairs - loops - edges.count(Target::kEdge)) {
+  const kernel::FreePairs is_free{CsrView(edges.GroupedBy(Target::kDst)), num_src, !bipartite};
+  const int64_t loops = bipartite ? 0 : num_src;
+  const int64_t surely_free = num_pairs - loops - edges.count(Target::kEdge);
+  const int64_t most_draws = count <= surely_free - (num_pairs + 1) / 2 ? INT64_MAX : num_pairs / 4;
+  NDArray pairs = Zeros({0}, kInt64, device);
+  for (int64_t draws = std::min(count, num_pairs) / 8 * 9 + 24;
+       pairs.size() < count && draws <= most_draws; draws *= 2) {
+    const NDArray drawn = check.Empty({draws}, kInt64, device);
+    ForEach(device, draws, kernel::DrawPairs{Data<int64_t>(drawn), num_pairs, is_free, random},
+            2 * kMiss);
+    pairs = FirstOfEach(drawn);
+  }
+  if (pairs.size() < count && count > surely_free) {
     const Entries joined = Merge(edges.GroupedBy(Target::kDst), false).first;
     const NDArray taken =
-        is_free.square ? Nonzero(Binary(BinaryOp::kNe, joined.rows, joined.cols)) : joined.rows;
+        bipartite ? joined.rows : Nonzero(Binary(BinaryOp::kNe, joined.rows, joined.cols));
     if (const int64_t available = num_pairs - loops - taken.size(); count > available) {
       check.Fail(ErrorKind::kValue, "count is ", count, ", but the graph has only ", available,
                  " pairs of nodes that are neither edges nor loops");
     }
   }
-  NDArray pairs = Zeros({0}, kInt64, device);
-  if (count + edges.count(Target::kEdge) + loops <= num_pairs / 2) {
-    for (int64_t draws = count + count / 8 + 16; pairs.size() < count; draws *= 2) {
-      const NDArray drawn = check.Empty({draws}, kInt64, device);
-      ForEach(device, draws, kernel::DrawPairs{Data<int64_t>(drawn), num_pairs, is_free, random},
-              2 * kMiss);
-      pairs = FirstOfEach(drawn);
-    }
-  } else if (count > 0) {
+  if (pairs.size() < count) {
     const NDArray keys = check.Empty({num_pairs}, kInt64, device);
     ForEach(device, num_pairs, kernel::ShufflePairs{Data<int64_t>(keys), is_free, random}, kMiss);
     pairs = WhereFound(keys);

@@ -53,7 +53,8 @@ NDArray Walk(const Checker& check, const Csr& outgoing, const NDArray& starts, i
              const WalkRules& rules, Random random);
 
 // As int64, in `rows` (destinations) and `cols` (sources).
-Entries DrawNonEdges(const Checker& check, const Adjacency& edges, int64_t count, Random random);
+Entries DrawNonEdges(const Checker& check, const Adjacency& edges, bool bipartite, int64_t count,
+                     Random random);
 
 }  // namespace graphrt::array
 

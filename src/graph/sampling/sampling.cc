@@ -92,7 +92,7 @@ Derived SampleNeighbors(const Graph& graph, const NDArray& nodes, int64_t fanout
   array::CheckDistinct(check, "nodes", own, graph.num_dst());
   array::Entries drawn = SamplerFor(check, graph, options).Draw(own, fanout, Random(seed).For(hop));
   drawn.rows = array::Take(own, drawn.rows);
-  return Derive(drawn, graph.num_src(), graph.num_dst());
+  return Derive(drawn, graph);
 }
 
 Block ToBlock(const Graph& graph, const NDArray& dst_nodes) {
@@ -125,7 +125,8 @@ NDArray RandomWalk(const Graph& graph, const NDArray& starts, int64_t length, ui
 std::pair<NDArray, NDArray> NegativeSample(const Graph& graph, int64_t count, uint64_t seed) {
   const Checker check("negative_sample");
   NotNegative(check, "count", count);
-  const array::Entries pairs = array::DrawNonEdges(check, EdgesOf(graph), count, Random(seed));
+  const array::Entries pairs =
+      array::DrawNonEdges(check, EdgesOf(graph), graph.bipartite(), count, Random(seed));
   return {pairs.cols, pairs.rows};
 }
 

@@ -36,6 +36,34 @@ NDArray ByPosition(const Csr& csr, const NDArray& weights) {
   return csr.edge_ids ? array::Take(wide, csr.edge_ids) : Contiguous(wide);
 }
 
+// One factor of a product. Parallel edges are merged first, or their counts would multiply.
+struct Factor {
+  Factor(const Graph& graph, const NDArray& given, DType dtype)
+      : csr(EdgesOf(graph).GroupedBy(Target::kDst)), weights(ByPosition(csr, given)) {
+    if (!HasParallelEdges()) return;
+    const array::Merged merged = array::Merge(csr, false);
+    Features features(Checker("sparse_product"), "the graphs", kCpu);
+    const Csr runs{.num_edges = csr.num_edges, .offsets = merged.offsets};
+    weights = weights ? ReduceRuns(features, runs,
+                                   features.CheckShape("weights", weights, {csr.num_edges}),
+                                   Reducer::kSum)
+                      : Cast(RowLengths(merged.offsets), dtype);
+    csr = BuildCsr(merged.first.rows, merged.first.cols, csr.num_rows(), csr.num_cols);
+  }
+
+  bool HasParallelEdges() const {
+    const CsrView view(csr);
+    for (int64_t row = 0; row < csr.num_rows(); ++row) {
+      const int32_t* end = view.cols + view.offsets[row + 1];
+      if (std::adjacent_find(view.cols + view.offsets[row], end) != end) return true;
+    }
+    return false;
+  }
+
+  Csr csr;
+  NDArray weights;  // By position, or null for ones.
+};
+
 }  // namespace
 
 Weighted SparseSum(const std::vector<Graph>& graphs, const std::vector<NDArray>& weights,
@@ -72,7 +100,9 @@ Weighted SparseSum(const std::vector<Graph>& graphs, const std::vector<NDArray>&
                       : BuildCsr(Concat(dst), Concat(src), first.num_dst(), first.num_src());
   const array::Merged merged = array::Merge(csr, false);
   const Csr runs{.num_edges = csr.num_edges, .offsets = merged.offsets, .edge_ids = csr.edge_ids};
-  return {Derive(merged.first, first.num_src(), first.num_dst()).graph,
+  return {Derive(merged.first, first.num_src(), first.num_dst(),
+                 std::ranges::any_of(graphs, IsStatedBipartite))
+              .graph,
           ReduceRuns(features, runs, rows.size() == 1 ? rows.front() : Concat(rows), reduce)};
 }
 
@@ -91,13 +121,18 @@ Weighted SparseProduct(const Graph& a, const Graph& b, const NDArray& a_weights,
   const NDArray second =
       b_weights ? features.CheckShape("b_weights", b_weights, {b.num_edges()}) : b_weights;
   // Rows are destinations, so the later step is the left factor.
-  const Csr& left = EdgesOf(b).GroupedBy(Target::kDst);
-  const Csr& right = EdgesOf(a).GroupedBy(Target::kDst);
+  const DType dtype = AccumulatorOf(features.dtype());
+  const Factor left(b, second, dtype);
+  const Factor right(a, first, dtype);
   array::Entries entries;
   NDArray values;
-  cpu::Run(kernel::Product{entries, values, left, ByPosition(left, second), right,
-                           ByPosition(right, first), AccumulatorOf(features.dtype())});
-  return {Derive(entries, a.num_src(), b.num_dst()).graph, AsDType(values, features.dtype())};
+  cpu::Run(
+      kernel::Product{entries, values, left.csr, left.weights, right.csr, right.weights, dtype});
+  // Two bipartite steps may lead back to the first set, so then the counts decide.
+  const bool stated =
+      (IsStatedBipartite(a) || IsStatedBipartite(b)) && a.bipartite() != b.bipartite();
+  return {Derive(entries, a.num_src(), b.num_dst(), stated).graph,
+          AsDType(values, features.dtype())};
 }
 
 GRT_REGISTER("graph.sparse_sum(graphs, weights, reduce)", SparseSum);

@@ -1,4 +1,6 @@
 // Graphs side by side, and apart again.
+#include <algorithm>
+
 #include "graph/derived.h"
 
 namespace graphrt {
@@ -51,8 +53,9 @@ Batched Batch(const std::vector<Graph>& graphs) {
       RowOfEach(Select(offsets, 0, 2), array::Total(Select(table, 0, 2)), kInt64);
   const Coo coo{Binary(BinaryOp::kAdd, Concat(src), Spread(Select(offsets, 0, 0), part_of)),
                 Binary(BinaryOp::kAdd, Concat(dst), Spread(Select(offsets, 0, 1), part_of))};
-  return {GraphObject::Make({coo, num_src, num_dst}), Clone(Select(offsets, 0, 0)),
-          Clone(Select(offsets, 0, 1)), Clone(Select(offsets, 0, 2))};
+  return {
+      GraphObject::Make({coo, num_src, num_dst}, std::ranges::any_of(graphs, IsStatedBipartite)),
+      Clone(Select(offsets, 0, 0)), Clone(Select(offsets, 0, 1)), Clone(Select(offsets, 0, 2))};
 }
 
 std::vector<Graph> Unbatch(const Batched& batch) {
@@ -81,7 +84,8 @@ std::vector<Graph> Unbatch(const Batched& batch) {
     const int64_t* at = Data<int64_t>(table) + i;
     const auto length = [&](int64_t row) { return at[row * size + 1] - at[row * size]; };
     const Coo coo{Narrow(src, 0, at[2 * size], length(2)), Narrow(dst, 0, at[2 * size], length(2))};
-    graphs.push_back(GraphObject::Make({coo, length(0), length(1)}));
+    graphs.push_back(
+        GraphObject::Make({coo, length(0), length(1)}, IsStatedBipartite(batch.graph)));
   }
   return graphs;
 }

@@ -23,8 +23,9 @@ Derived SortEdges(const Graph& graph, Target by) {
   const NDArray rows = RowOfEach(csr.offsets, csr.num_edges, kInt32);
   const Adjacency sorted({csr.indices, rows}, csr.num_cols, csr.num_rows());
   sorted.Adopt(Target::kDst, {csr.num_cols, csr.num_edges, csr.offsets, csr.indices});
-  return {GraphObject::Make(by == Target::kDst ? sorted : sorted.Reversed()),
-          array::EdgeIdsInOrder(csr)};
+  return {
+      GraphObject::Make(by == Target::kDst ? sorted : sorted.Reversed(), IsStatedBipartite(graph)),
+      array::EdgeIdsInOrder(csr)};
 }
 
 Derived Coalesce(const Graph& graph, NDArray* inverse) {
@@ -35,7 +36,7 @@ Derived Coalesce(const Graph& graph, NDArray* inverse) {
     *inverse = csr.edge_ids ? EmptyLike(runs) : runs;
     if (csr.edge_ids) array::Put(*inverse, csr.edge_ids, runs);
   }
-  return Derive(merged.first, graph.num_src(), graph.num_dst());
+  return Derive(merged.first, graph);
 }
 
 Derived ToUndirected(const Graph& graph) {
@@ -45,7 +46,7 @@ Derived ToUndirected(const Graph& graph) {
   array::Entries first = array::Merge(both).first;
   if (both.num_edges > 0)
     first.edge_ids = Binary(BinaryOp::kMod, first.edge_ids, Scalar(graph.num_edges()));
-  return Derive(first, nodes, nodes);
+  return Derive(first, graph);
 }
 
 Derived AddSelfLoops(const Graph& graph) {
@@ -54,7 +55,7 @@ Derived AddSelfLoops(const Graph& graph) {
   const NDArray loops = Arange(0, nodes, 1, kInt32, graph.device());
   const NDArray ids = Arange(0, graph.num_edges() + nodes, 1, kInt64, graph.device());
   Fill(Narrow(ids, 0, graph.num_edges(), nodes), int64_t{-1});
-  return Derive({Concat({coo.dst, loops}), Concat({coo.src, loops}), ids}, nodes, nodes);
+  return Derive({Concat({coo.dst, loops}), Concat({coo.src, loops}), ids}, graph);
 }
 
 Derived RemoveSelfLoops(const Graph& graph) {

@@ -1,4 +1,7 @@
 // Choosing and renumbering nodes.
+#include <algorithm>
+#include <vector>
+
 #include "graph/derived.h"
 
 namespace graphrt {
@@ -17,13 +20,13 @@ Derived IntoNodes(const Checker& check, const Graph& graph, std::string_view nam
                   const NDArray& rows) {
   array::CheckDistinct(check, name, rows, graph.num_dst());
   return Derive(array::SliceRows(EdgesOf(graph).GroupedBy(Target::kDst), rows), graph.num_src(),
-                rows.size());
+                rows.size(), IsStatedBipartite(graph));
 }
 
 Derived Among(const Checker& check, const Graph& graph, std::string_view name, const NDArray& cols,
               const NDArray& rows) {
   return Derive(array::Slice(check, EdgesOf(graph).GroupedBy(Target::kDst), rows, name, cols),
-                cols.size(), rows.size());
+                cols.size(), rows.size(), IsStatedBipartite(graph));
 }
 
 Graph Mapped(const Graph& graph, const NDArray& mapping, int64_t nodes) {
@@ -44,6 +47,67 @@ void CheckOnePerNode(const Checker& check, std::string_view name, const NDArray&
   if (ids.size() == nodes) return;
   check.Fail(ErrorKind::kValue, name, " must have one entry for each of ", nodes, " nodes, got ",
              ids.size());
+}
+
+// The groupings that lead from a node to those of the next ring.
+std::vector<const Csr*> WaysOut(const Graph& graph, Direction direction) {
+  std::vector<const Csr*> ways;
+  if (direction != Direction::kOut) ways.push_back(&EdgesOf(graph).GroupedBy(Target::kDst));
+  if (direction != Direction::kIn) ways.push_back(&EdgesOf(graph).GroupedBy(Target::kSrc));
+  return ways;
+}
+
+// The seeds, and then ring after ring, each in rising order.
+NDArray WithinHops(const Graph& graph, const NDArray& seeds, int64_t hops, Direction direction) {
+  std::vector<NDArray> rings = {seeds};
+  const NDArray unseen = Full({graph.num_src()}, true, kBool, graph.device());
+  for (int64_t hop = 0; hop < hops && rings.back().size() > 0; ++hop) {
+    CheckInterrupt();
+    array::Clear(unseen, rings.back());
+    std::vector<NDArray> reached;
+    for (const Csr* csr : WaysOut(graph, direction)) {
+      const NDArray far = array::SliceRows(*csr, rings.back()).cols;
+      reached.push_back(array::Take(far, Nonzero(array::Take(unseen, far))));
+    }
+    rings.push_back(Cast(Unique(Concat(reached)), kInt32));
+  }
+  return Concat(rings);
+}
+
+// The same with no arrays made for each ring, of which a long path has a million.
+NDArray WithinHopsOnCpu(const Graph& graph, const NDArray& seeds, int64_t hops,
+                        Direction direction) {
+  constexpr size_t kBetweenPolls = 1024;
+  constexpr int64_t kLongRing = 4096;  // From about here, a radix sort is quicker.
+  std::vector<int32_t> nodes(Data<int32_t>(seeds), Data<int32_t>(seeds) + seeds.size());
+  std::vector<bool> seen(graph.num_src());
+  for (const int32_t node : nodes) seen[node] = true;
+  const auto from = [&](size_t first) {
+    int64_t size = std::ssize(nodes) - static_cast<int64_t>(first);
+    return NDArray::Wrap({nodes.data() + first, kCpu, 1, kInt32, &size, nullptr, 0}, nullptr,
+                         nullptr);
+  };
+  const std::vector<const Csr*> ways =
+      hops > 0 ? WaysOut(graph, direction) : std::vector<const Csr*>();
+  for (size_t at = 0; hops > 0 && at < nodes.size(); --hops) {
+    for (const size_t end = nodes.size(); at < end; ++at) {
+      if (at % kBetweenPolls == 0) CheckInterrupt();
+      for (const Csr* csr : ways) {
+        const int64_t* row = Data<int64_t>(csr->offsets) + nodes[at];
+        for (const int32_t next :
+             std::span(Data<int32_t>(csr->indices) + row[0], row[1] - row[0])) {
+          if (!seen[next]) nodes.push_back(next);
+          seen[next] = true;
+        }
+      }
+    }
+    if (nodes.size() - at >= kLongRing) {
+      Copy(from(at), Sort(from(at)));
+    } else {
+      std::ranges::sort(std::span(nodes).subspan(at));
+    }
+  }
+  return Clone(from(0));
 }
 
 }  // namespace
@@ -71,22 +135,10 @@ Derived Subgraph(const Graph& graph, const NDArray& nodes) {
 std::pair<Derived, NDArray> KHopSubgraph(const Graph& graph, const NDArray& seeds, int64_t hops,
                                          Direction direction) {
   const Checker check("k_hop_subgraph");
-  const int64_t count = SquareSize(check, graph);
+  SquareSize(check, graph);
   NotNegative(check, "hops", hops);
-  std::vector<NDArray> rings = {NodeIds(check, "seeds", seeds, graph, Target::kDst)};
-  const NDArray unseen = Full({count}, true, kBool, graph.device());
-  for (int64_t hop = 0; hop < hops && rings.back().size() > 0; ++hop) {
-    CheckInterrupt();
-    array::Clear(unseen, rings.back());
-    std::vector<NDArray> reached;
-    for (const Target end : {Target::kDst, Target::kSrc}) {
-      if (direction == (end == Target::kDst ? Direction::kOut : Direction::kIn)) continue;
-      const NDArray far = array::SliceRows(EdgesOf(graph).GroupedBy(end), rings.back()).cols;
-      reached.push_back(array::Take(far, Nonzero(array::Take(unseen, far))));
-    }
-    rings.push_back(Cast(Unique(Concat(reached)), kInt32));
-  }
-  const NDArray nodes = Concat(rings);
+  const NDArray nodes = (graph.device().is_host() ? WithinHopsOnCpu : WithinHops)(
+      graph, NodeIds(check, "seeds", seeds, graph, Target::kDst), hops, direction);
   return {Among(check, graph, "seeds", nodes, nodes), Cast(nodes, kInt64)};
 }
 

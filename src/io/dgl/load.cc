@@ -42,9 +42,10 @@ class Reader {
 
   DglGraphs GraphFile() {
     StartFile(kGraphFile);
-    if (const auto version = Take<uint64_t>(); version != kVersion) {
-      Fail("the version is ", version, ", and only ", kVersion, ", from DGL 0.5 on, can be read");
-    }
+    const auto version = Take<uint64_t>();
+    if (version == 1) return FirstVersion();
+    if (version != kVersion)
+      Fail("the version is ", version, ", and only 1 and ", kVersion, " can be read");
     Expect(kHeterograph, "the type of the graphs");
     const uint64_t count = TakeCount(sizeof(kGraph));
     Need(kHeaderBytes - stream_.Tell());
@@ -70,6 +71,32 @@ class Reader {
   template <class... Parts>
   [[noreturn]] void Fail(const Parts&... parts) {
     graphrt::Fail(ErrorKind::kValue, who_, ": ", path_, ", byte ", stream_.Tell(), ": ", parts...);
+  }
+
+  // As DGL 0.4 wrote it: plain graphs, each as the CSR of its incoming edges and its features.
+  DglGraphs FirstVersion() {
+    Need(kHeaderBytes - stream_.Tell());
+    stream_.Seek(kHeaderBytes);
+    const auto count = Take<uint64_t>();
+    const auto offsets = TakeSequence<std::vector<uint64_t>>();
+    const auto nodes = TakeSequence<std::vector<int64_t>>();
+    const auto edges = TakeSequence<std::vector<int64_t>>();
+    if (offsets.size() != count || nodes.size() != count || edges.size() != count)
+      Fail("the index does not match the number of graphs, ", count);
+    DglGraphs content{.labels = TakeNamed()};
+    for (uint64_t i = 0; i < count; ++i) {
+      if (offsets[i] != stream_.Tell()) Fail("the index does not match the graphs");
+      Matrix incoming{nodes[i], nodes[i]};
+      for (NDArray& array : incoming.arrays) array = TakeArray();
+      const Graph stored = EdgesIn(incoming, kCsr).Reverse();
+      if (stored.num_edges() != edges[i]) Fail("the index does not match the graphs");
+      DglGraph& graph = content.graphs.emplace_back();
+      graph.node_types.push_back({"_N", nodes[i], TakeNamed()});
+      graph.relations.push_back({"_E", 0, 0, stored, TakeNamed()});
+      if (const auto wrong = Inconsistency(graph)) Fail(*wrong);
+    }
+    EndFile();
+    return content;
   }
 
   uint64_t Left() { return size_ - std::min<uint64_t>(size_, stream_.Tell()); }
@@ -166,8 +193,9 @@ class Reader {
   }
 
   // From rows to columns, in the order of the edge ids.
-  Graph TakeEdges(uint64_t magic) {
-    const Matrix matrix = TakeMatrix(magic);
+  Graph TakeEdges(uint64_t magic) { return EdgesIn(TakeMatrix(magic), magic); }
+
+  Graph EdgesIn(const Matrix& matrix, uint64_t magic) {
     const auto& [first, second, edge_ids] = matrix.arrays;
     try {
       const Graph stored = magic == kCoo ? Graph(first, second, matrix.rows, matrix.columns)
@@ -229,8 +257,10 @@ class Reader {
     DglGraph graph;
     Expect(types.num_edges(), "a relation for each edge of the metagraph");
     for (int64_t i = 0; i < types.num_edges(); ++i) {
-      graph.relations.push_back(
-          {"", Data<int64_t>(src_types)[i], Data<int64_t>(dst_types)[i], TakeRelation()});
+      const int64_t from = Data<int64_t>(src_types)[i];
+      const int64_t to = Data<int64_t>(dst_types)[i];
+      const Graph edges = TakeRelation();
+      graph.relations.push_back({"", from, to, from == to ? edges : edges.AsBipartite()});
     }
     for (const int64_t count : TakeSequence<std::vector<int64_t>>())
       graph.node_types.push_back({"", count});

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "array/sparse/sparse.h"
 #include "graph/graph_object.h"
 
 namespace graphrt::io {
@@ -71,6 +72,13 @@ bool EdgeBuilder::Read(TextWindow& window) {
   return true;
 }
 
+void EdgeBuilder::Grow(int64_t more) {
+  src_.Grow(more);
+  dst_.Grow(more);
+  if (table_.columns.weight) weights_.Grow(more);
+  if (table_.columns.time) times_.Grow(more);
+}
+
 void EdgeBuilder::Append(std::span<Piece> pieces) {
   std::vector<int64_t> starts = {size()};
   for (Piece& piece : pieces) {
@@ -78,29 +86,32 @@ void EdgeBuilder::Append(std::span<Piece> pieces) {
     starts.push_back(starts.back() + std::ssize(piece.ids) / 2);
   }
   const int64_t more = starts.back() - size();
-  src_.Grow(more);
-  dst_.Grow(more);
-  if (table_.columns.weight) weights_.Grow(more);
+  Grow(more);
 
-  std::vector<int64_t> greatest(pieces.size());
+  std::vector<std::array<int64_t, 2>> greatest(pieces.size());
   WithIdType(src_.dtype(), [&]<class Id>(Id) {
     ParallelFor(std::ssize(pieces), WorkersFor(2 * more), [&](int64_t i, int) {
       const int64_t* ids = pieces[i].ids.data();
       Id* const src = src_.data<Id>() + starts[i];
       Id* const dst = dst_.data<Id>() + starts[i];
-      Id most = -1;
+      Id most_src = -1;
+      Id most_dst = -1;
       for (int64_t row = 0, rows = starts[i + 1] - starts[i]; row < rows; ++row) {
         src[row] = static_cast<Id>(ids[2 * row]);
         dst[row] = static_cast<Id>(ids[2 * row + 1]);
-        most = std::max(most, std::max(src[row], dst[row]));
+        most_src = std::max(most_src, src[row]);
+        most_dst = std::max(most_dst, dst[row]);
       }
-      greatest[i] = most;
+      greatest[i] = {most_src, most_dst};
       const std::vector<double>& weights = pieces[i].weights;
       if (!weights.empty())
         std::copy(weights.begin(), weights.end(), weights_.data<double>() + starts[i]);
+      if (table_.columns.time)
+        std::ranges::copy(pieces[i].times, times_.data<double>() + starts[i]);
     });
   });
-  greatest_ = std::max(greatest_, *std::max_element(greatest.begin(), greatest.end()));
+  for (const auto [src, dst] : greatest)
+    greatest_ = {std::max(greatest_[0], src), std::max(greatest_[1], dst)};
 }
 
 std::pair<int64_t, int64_t> EdgeBuilder::Ends(int64_t i) const {
@@ -113,9 +124,7 @@ void EdgeBuilder::Mirror(double sign) {
     const int64_t rows = size();
     int64_t more = 0;
     for (int64_t i = 0; i < rows; ++i) more += src_.data<Id>()[i] != dst_.data<Id>()[i] ? 1 : 0;
-    src_.Grow(more);
-    dst_.Grow(more);
-    if (table_.columns.weight) weights_.Grow(more);
+    Grow(more);
     Id* const src = src_.data<Id>();
     Id* const dst = dst_.data<Id>();
     auto* const weights = weights_.data<double>();
@@ -124,24 +133,66 @@ void EdgeBuilder::Mirror(double sign) {
       src[next] = dst[i];
       dst[next] = src[i];
       if (weights) weights[next] = sign * weights[i];
+      if (table_.columns.time) times_.data<double>()[next] = times_.data<double>()[i];
       ++next;
     }
   });
 }
 
-TextGraph EdgeBuilder::Finish() && {
-  const int64_t rows = size();
-  const NDArray weights = table_.columns.weight ? std::move(weights_).Finish() : NDArray();
-  Coo coo{std::move(src_).Finish(), std::move(dst_).Finish()};
-  if (table_.ids == IdKind::kIntegers) {
+TextGraph EdgeBuilder::OneSet(Coo coo) {
+  if (const int64_t rows = coo.src.size(); table_.ids == IdKind::kIntegers) {
     const NDArray both = Concat({std::exchange(coo.src, {}), std::exchange(coo.dst, {})});
     const auto [ids, inverse] = UniqueWithInverse(both);
-    return {Graph(Narrow(inverse, 0, 0, rows), Narrow(inverse, 0, rows, rows), ids.size()), weights,
-            ids};
+    return {
+        Graph(Narrow(inverse, 0, 0, rows), Narrow(inverse, 0, rows, rows), ids.size()), {}, ids};
   }
-  const auto [num_src, num_dst] = table_.matrix.value_or(std::array{greatest_ + 1, greatest_ + 1});
-  TextGraph result{GraphObject::Make({std::move(coo), num_src, num_dst}), weights};
+  const int64_t nodes = std::max(greatest_[0], greatest_[1]) + 1;
+  const auto [num_src, num_dst] = table_.matrix.value_or(std::array{nodes, nodes});
+  TextGraph result{GraphObject::Make({std::move(coo), num_src, num_dst})};
   if (table_.ids == IdKind::kNames) result.node_names = std::move(names_).Names();
+  return result;
+}
+
+TextGraph EdgeBuilder::TwoSets(Coo coo) {
+  if (table_.ids == IdKind::kIntegers) {
+    const auto [src_ids, src] = UniqueWithInverse(std::exchange(coo.src, {}));
+    const auto [dst_ids, dst] = UniqueWithInverse(std::exchange(coo.dst, {}));
+    return {.graph = Graph(src, dst, src_ids.size(), dst_ids.size()).AsBipartite(),
+            .node_ids = src_ids,
+            .dst_ids = dst_ids};
+  }
+  if (table_.ids == IdKind::kNodes) {
+    const auto [num_src, num_dst] =
+        table_.matrix.value_or(std::array{greatest_[0] + 1, greatest_[1] + 1});
+    return {GraphObject::Make({std::move(coo), num_src, num_dst}, true)};
+  }
+  const std::vector<std::string> all = std::move(names_).Names();
+  const auto renumber = [&](NDArray& ids) {
+    const array::Renumbered own = array::Renumber(Checker("read_graph"), "", Narrow(ids, 0, 0, 0),
+                                                  ids, std::ssize(all), true);
+    ids = own.local;
+    std::vector<std::string> names;
+    for (const int32_t node : std::span(Data<int32_t>(own.nodes), own.nodes.size()))
+      names.push_back(all[node]);
+    return names;
+  };
+  std::vector<std::string> sources = renumber(coo.src);
+  std::vector<std::string> targets = renumber(coo.dst);
+  return {.graph = GraphObject::Make({coo, std::ssize(sources), std::ssize(targets)}, true),
+          .node_names = std::move(sources),
+          .dst_names = std::move(targets)};
+}
+
+TextGraph EdgeBuilder::Finish() && {
+  // Nodes that a file counts exist even without edges.
+  for (size_t end = 0; end < 2 && table_.declared.counts && table_.ids == IdKind::kNodes; ++end) {
+    if (const int64_t last = (*table_.declared.counts)[end + 1]; last < kMaxNodes)
+      greatest_[end] = std::max(greatest_[end], last);
+  }
+  Coo coo{std::move(src_).Finish(), std::move(dst_).Finish()};
+  TextGraph result = table_.bipartite ? TwoSets(std::move(coo)) : OneSet(std::move(coo));
+  if (table_.columns.weight) result.weights = std::move(weights_).Finish();
+  if (table_.columns.time) result.times = std::move(times_).Finish();
   return result;
 }
 

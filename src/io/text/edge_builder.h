@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "array/sparse/csr.h"
 #include "io/text/growing_array.h"
 #include "io/text/name_table.h"
 #include "io/text/piece.h"
@@ -32,13 +33,17 @@ class EdgeBuilder {
 
  private:
   void Append(std::span<Piece> pieces);
+  void Grow(int64_t more);
+  TextGraph OneSet(Coo coo);
+  TextGraph TwoSets(Coo coo);
 
   const Table& table_;
   GrowingArray src_;  // int64 for IdKind::kIntegers, and otherwise int32.
   GrowingArray dst_;
   GrowingArray weights_{kFloat64};
+  GrowingArray times_{kFloat64};
   NameTable names_;
-  int64_t greatest_ = -1;
+  std::array<int64_t, 2> greatest_ = {-1, -1};  // Of each end.
 };
 
 }  // namespace graphrt::io

@@ -17,18 +17,21 @@ std::optional<char> OneCharacter(std::string_view name, const std::optional<std:
   Fail(ErrorKind::kValue, "read_graph: ", name, " must be one ASCII character, got '", *text, "'");
 }
 
+// Gives the graph, its weights and ids; and with a `format`, the rest of a TextGraph too.
 Value ReadText(const std::string& name, const PackedFunc& read, bool is_matrix,
                std::optional<bool> relabel, bool undirected, std::optional<bool> header,
                const std::vector<Value>& columns, const std::optional<std::string>& delimiter,
                const std::optional<std::string>& decimal,
-               const std::optional<std::string>& comments) {
+               const std::optional<std::string>& comments, std::optional<bool> bipartite,
+               const std::optional<std::string>& format) {
   TextOptions options{relabel,
                       undirected,
                       header,
                       {},
                       OneCharacter("delimiter", delimiter),
                       OneCharacter("decimal", decimal),
-                      comments};
+                      comments,
+                      bipartite};
   for (const Value& column : columns) {
     options.columns.push_back(column.tag() == kGRTInt ? Column(column.As<int64_t>())
                                                       : column.As<std::string>());
@@ -36,10 +39,14 @@ Value ReadText(const std::string& name, const PackedFunc& read, bool is_matrix,
   const TextSource source{name, [&](int64_t offset, const NDArray& buffer) {
                             return read(offset, buffer).As<int64_t>();
                           }};
-  const TextGraph found =
-      is_matrix ? ReadMatrixMarket(source, options) : ReadEdgeList(source, options);
-  return Value::List(
-      {found.graph, found.weights, found.node_names ? Value(*found.node_names) : found.node_ids});
+  const auto reader =
+      is_matrix ? ReadMatrixMarket : (format == "adjlist" ? ReadAdjacencyList : ReadEdgeList);
+  const TextGraph found = format == "metis" ? ReadMetis(source) : reader(source, options);
+  const Value ids = found.node_names ? Value(*found.node_names) : found.node_ids;
+  if (!format) return Value::List({found.graph, found.weights, ids});
+  return Value::List({found.graph, found.weights, ids,
+                      found.dst_names ? Value(*found.dst_names) : found.dst_ids, found.times,
+                      found.node_weights, found.node_sizes, found.doubt});
 }
 
 // A line per row, of int64 and float64 columns. A real has the shortest digits that read back.
@@ -74,8 +81,8 @@ Bytes FormatRows(std::vector<NDArray> columns, const std::string& delimiter) {
 
 GRT_REGISTER(
     "io.read_graph(name, read, is_matrix, relabel, undirected, header, columns, delimiter, "
-    "decimal, comments)",
-    ReadText);
+    "decimal, comments, bipartite, format)",
+    ReadText, {Value(), Value()});
 GRT_REGISTER("io.format_rows(columns, delimiter)", FormatRows);
 
 }  // namespace graphrt::io

@@ -59,13 +59,14 @@ class Parser {
 
   void Run() {
     const Columns& columns = table_.columns;
-    const bool plain = table_.ids != IdKind::kNames && columns.ends == Columns().ends &&
+    const bool plain = table_.ids != IdKind::kNames && !table_.lists_neighbors && !columns.time &&
+                       columns.ends == Columns().ends &&
                        table_.fewest_fields == (columns.weight ? 3 : 2) &&
                        (!columns.weight || (columns.weight == 2 && table_.dialect.decimal == '.'));
     for (std::string_view rest = piece_.text; !rest.empty();) {
       if (plain) rest = columns.weight ? TakePlainRows<true>(rest) : TakePlainRows<false>(rest);
       if (rest.empty()) break;
-      Split(rest, table_.dialect, record_);
+      Split(rest, table_.dialect, record_, table_.lists_neighbors);
       if (!TakeRecord()) break;
       piece_.lines += record_.lines;
       rest.remove_prefix(record_.raw.size());
@@ -130,14 +131,15 @@ class Parser {
     if (!record_.comment.empty()) return TakeComment();
     const size_t count = record_.fields.size();
     if (count == 0) return true;
+    if (table_.lists_neighbors) return TakeNeighbors();
     if (record_.lost_tabs && table_.ids == IdKind::kNames)
       return Refuse("the line has no tab: ", Shown(record_.raw));
     if (count == table_.columns.weight && count + 1 == table_.fewest_fields)
-      return Refuse("the weight is missing: ", Shown(record_.raw));
+      return Refuse("the weight is missing: ", Shown(record_.raw), OtherFormats());
     if (count < table_.fewest_fields || count > table_.most_fields) {
       return Refuse("expected ",
                     count < table_.fewest_fields ? table_.fewest_fields : table_.most_fields,
-                    " fields, found ", count, ": ", Shown(record_.raw));
+                    " fields, found ", count, ": ", Shown(record_.raw), OtherFormats());
     }
     const Columns& columns = table_.columns;
     if (record_[columns.ends[0]] == table_.header[0] &&
@@ -145,12 +147,46 @@ class Parser {
       return Refuse("the header comes again: ", Shown(record_.raw));
     }
     for (size_t end = 0; end < 2; ++end) {
-      const Field& field = record_.fields[columns.ends[end]];
-      if (field.text.empty()) return Refuse("the ", kEnds[end], " is empty: ", Shown(record_.raw));
-      if (!(table_.ids == IdKind::kNames ? TakeName(field, end) : TakeInteger(field.text, end)))
-        return false;
+      if (!TakeNode(record_.fields[columns.ends[end]], end)) return false;
     }
-    return !columns.weight || TakeWeight(record_[*columns.weight]);
+    return (!columns.weight || TakeWeight(record_[*columns.weight])) &&
+           (!columns.time || TakeTime(record_[*columns.time]));
+  }
+
+  // For a row of the wrong length.
+  std::string_view OtherFormats() const {
+    if (table_.matrix || !table_.header[0].empty() || table_.declared.is_konect) return "";
+    return ". If the first line counts the nodes or edges, pass header=True; if each line lists a "
+           "node and its neighbours, format='adjlist'; or for METIS, format='metis'";
+  }
+
+  bool TakeNode(const Field& given, size_t end) {
+    Field field = table_.declared.exact_names ? given.Exact() : given;
+    if (table_.declared.escaped_names && field.text.starts_with('\'')) field.text.remove_prefix(1);
+    if (field.text.empty()) return Refuse("the ", kEnds[end], " is empty: ", Shown(record_.raw));
+    return table_.ids == IdKind::kNames ? TakeName(field, end) : TakeInteger(field.text, end);
+  }
+
+  // "0: 1 2" is "0 1 2". A later field that starts a comment ends the line.
+  bool TakeNeighbors() {
+    Field node = record_.fields[0];
+    if (!node.quoted && node.text.ends_with(':')) node.text.remove_suffix(1);
+    for (size_t i = 0; i < record_.size(); ++i) {
+      const Field& other = i == 0 ? node : record_.fields[i];
+      if (!other.quoted && (other.text.empty() || (i == 1 && other.text == ":")) && i > 0) continue;
+      if (i > 0 && !other.quoted && table_.dialect.StartsComment(other.text[0]))
+        return !table_.doubts_comments || other.text.size() == 1 || RefuseMark(other.text);
+      if (!TakeNode(node, 0) || !TakeNode(other, 1)) return false;
+      piece_.weights.push_back(i == 0 ? 0 : 1);
+    }
+    return true;
+  }
+
+  bool TakeTime(std::string_view text) {
+    const std::optional<double> time = ParseReal(text, table_.dialect.decimal);
+    if (time) piece_.times.push_back(*time);
+    return time || Refuse("the time ", Shown(text),
+                          " is not a number: mend the row, or pass columns=(0, 1, 2)");
   }
 
   bool TakeComment() {
@@ -166,9 +202,12 @@ class Parser {
     const char next = comment[comment.find_first_not_of(table_.dialect.comments)];
     const bool is_prose = next == ' ' || (next == '\t' && table_.dialect.delimiter != '\t');
     if (is_prose || count < table_.fewest_fields || count > table_.most_fields) return true;
-    return Refuse(Shown(comment), " may be a comment, or an edge from a name that starts with ",
-                  comment.substr(0, 1), ": pass comments='", comment.substr(0, 1),
-                  "' or comments=''");
+    return RefuseMark(comment);
+  }
+
+  bool RefuseMark(std::string_view text) {
+    return Refuse(Shown(text), " may be a comment, or an edge of a name that starts with ",
+                  text.substr(0, 1), ": pass comments='", text.substr(0, 1), "' or comments=''");
   }
 
   bool TakeName(const Field& field, size_t end) {
@@ -231,9 +270,14 @@ class Parser {
       return Refuse("the weight ", Shown(text), " does not have the decimal mark '",
                     std::string(1, decimal), "': mend the row, or pass decimal");
     }
+    const auto [source, target] = table_.columns.ends;
+    const bool may_be_triple = table_.columns.weight == target + 1 && target == source + 1;
     return Refuse("the weight ", Shown(text),
-                  " is not a number that float64 holds: mend the row, or pass columns=(",
-                  table_.columns.ends[0], ", ", table_.columns.ends[1], ") to read no weights");
+                  " is not a number that float64 holds: mend the row, or pass columns=(", source,
+                  ", ", target, ") to read no weights",
+                  may_be_triple ? Cat(", or columns=(", source, ", ", target + 1,
+                                      ") if the middle field is a relation")
+                                : "");
   }
 
   const Table& table_;
@@ -250,6 +294,7 @@ void Piece::Parse(const Table& table) {
   names.clear();
   unescaped.clear();
   weights.clear();
+  times.clear();
   lines = 0;
   Parser(table, *this).Run();
 }

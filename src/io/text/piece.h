@@ -25,6 +25,7 @@ struct alignas(128) Piece {
   std::vector<HashedName> names;
   std::forward_list<std::string> unescaped;  // The names that the text does not hold as they are.
   std::vector<double> weights;
+  std::vector<double> times;
 
   // Parsing stops at a problem, so `lines` leads to it.
   int64_t lines = 0;

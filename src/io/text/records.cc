@@ -58,7 +58,7 @@ Field WeightIn(std::string_view attributes) {
 
 // Leaves `rest` at the record's line break, unless there is a flaw.
 Record::Flaw SplitFields(std::string_view& rest, char delimiter, const Dialect& dialect,
-                         Record& record) {
+                         bool every_field, Record& record) {
   const bool by_blanks = delimiter == ' ';
   const auto skip_spaces = [&] {
     while (by_blanks || rest.front() != delimiter) {
@@ -71,11 +71,12 @@ Record::Flaw SplitFields(std::string_view& rest, char delimiter, const Dialect& 
     return c == '\n' || (by_blanks ? IsBlank(c) : c == delimiter);
   };
   for (skip_spaces(); rest.front() != '\n'; skip_spaces()) {
-    if (by_blanks && record.fields.size() >= 2 && dialect.StartsComment(rest.front())) {
+    if (by_blanks && !every_field && record.fields.size() >= 2 &&
+        dialect.StartsComment(rest.front())) {
       rest.remove_prefix(rest.find('\n'));
       break;
     }
-    if (by_blanks && record.fields.size() == 2 && rest.front() == '{' &&
+    if (by_blanks && !every_field && record.fields.size() == 2 && rest.front() == '{' &&
         EndsInAttributes(record.raw)) {
       record.fields.push_back(WeightIn(rest.substr(0, rest.find('\n'))));
       rest.remove_prefix(rest.find('\n'));
@@ -89,7 +90,7 @@ Record::Flaw SplitFields(std::string_view& rest, char delimiter, const Dialect& 
       if (!by_blanks) skip_spaces();
       if (!ends_field(rest.front())) return Record::kTextAfterQuote;
       record.lines += std::count(inside.begin(), inside.end(), '\n');
-      record.fields.push_back({Trimmed(inside), true});
+      record.fields.push_back({Trimmed(inside), true, inside});
     } else {
       const size_t size = std::find_if(rest.begin(), rest.end(), ends_field) - rest.begin();
       record.fields.push_back({Trimmed(rest.substr(0, size))});
@@ -108,7 +109,7 @@ std::string Field::Unescaped() const {
   return plain;
 }
 
-void Split(std::string_view text, const Dialect& dialect, Record& record) {
+void Split(std::string_view text, const Dialect& dialect, Record& record, bool every_field) {
   record.raw = text.substr(0, text.find('\n') + 1);
   record.comment = {};
   record.fields.clear();
@@ -122,13 +123,15 @@ void Split(std::string_view text, const Dialect& dialect, Record& record) {
   }
   record.lost_tabs = dialect.delimiter == '\t' && record.raw.find_first_of("\t\"") == kNowhere;
   std::string_view rest = text;
-  record.flaw = SplitFields(rest, record.lost_tabs ? ' ' : dialect.delimiter, dialect, record);
+  record.flaw =
+      SplitFields(rest, record.lost_tabs ? ' ' : dialect.delimiter, dialect, every_field, record);
   if (record.flaw == Record::kNone) {
     record.raw = text.substr(0, text.size() - rest.size() + 1);
   } else {
     record.lines = 1;
   }
-  while (!record.fields.empty() && record.fields.back().text.empty()) record.fields.pop_back();
+  while (!record.fields.empty() && record.fields.back().Exact().text.empty())
+    record.fields.pop_back();
 }
 
 Record Uncommented(std::string_view comment, Dialect dialect) {
@@ -169,7 +172,7 @@ std::string Shown(std::string_view text) {
   size_t size = std::min(text.size(), kLongest);
   while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
   std::string shown(text.substr(0, size));
-  std::replace_if(shown.begin(), shown.end(), [](uint8_t c) { return c < ' '; }, ' ');
+  std::replace_if(shown.begin(), shown.end(), [](uint8_t c) { return c < ' ' || c == 0x7f; }, ' ');
   return "'" + shown + (size < text.size() ? "...'" : "'");
 }
 

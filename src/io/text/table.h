@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "io/text/declarations.h"
 #include "io/text/records.h"
 #include "io/text/text_window.h"
 
@@ -24,6 +25,7 @@ enum class IdKind : uint8_t {
 struct Columns {
   std::array<size_t, 2> ends = {0, 1};
   std::optional<size_t> weight;
+  std::optional<size_t> time;
 };
 
 struct Table {
@@ -46,10 +48,21 @@ struct Table {
   // A matrix's rows and columns. Its ids start at 1.
   std::optional<std::array<int64_t, 2>> matrix;
   bool whole_weights = false;
+
+  // Each row is a node and its neighbours. It gives a loop of weight 0, which stands for the node,
+  // and then an edge of weight 1 to each neighbour.
+  bool lists_neighbors = false;
+
+  Declared declared;
+  bool bipartite = false;
+  bool may_be_two_sets = false;  // The header's names for the ends differ, and mean nothing known.
 };
 
 // Works out an edge list's table from its first rows, and advances the window to them.
 Table SniffTable(TextWindow& window, const TextOptions& options, bool as_names);
+
+// The same for an adjacency list.
+Table SniffLists(TextWindow& window, const TextOptions& options, bool as_names);
 
 }  // namespace graphrt::io
 

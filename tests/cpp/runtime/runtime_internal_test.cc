@@ -5,6 +5,7 @@
 #include <fstream>
 #include <thread>
 
+#include "runtime/contention.h"
 #include "runtime/lazy.h"
 #include "runtime/machine.h"
 #include "runtime/ndarray/layout.h"
@@ -83,11 +84,27 @@ TEST(Machine, ReadsTheTightestCgroupLimitOfEitherVersion) {
   write("sys/fs/cgroup/memory.max", "4096\n");
   EXPECT_EQ(ReadCgroupLimits(root).cpus, 3);
   EXPECT_EQ(ReadCgroupLimits(root).memory, 4096U);
+  EXPECT_FALSE(ReadCgroupLimits(root).swap);
+  write("sys/fs/cgroup/a/memory.swap.max", "0\n");
+  EXPECT_EQ(ReadCgroupLimits(root).swap, 0U);
   write("proc/self/cgroup", "3:cpu,cpuacct:/elsewhere\n");
   write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
   write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   EXPECT_EQ(ReadCgroupLimits(root).cpus, 1);
   std::filesystem::remove_all(root);
+}
+
+TEST(Contention, ATeamThatLosesTimeIsRestedAndThenTriedAgain) {
+  constexpr int64_t kMs = 1'000'000;
+  Contention contention;
+  contention.Note(0, kMs, 2 * kMs);
+  contention.Note(kMs, kMs + kMs / 10, 0);  // As when a worker has to wake.
+  EXPECT_FALSE(contention.PrefersOneThread(2 * kMs));
+  contention.Note(2 * kMs, 6 * kMs, kMs / 10);
+  EXPECT_TRUE(contention.PrefersOneThread(20 * kMs));
+  EXPECT_FALSE(contention.PrefersOneThread(100 * kMs));
+  contention.Note(100 * kMs, 100'000 * kMs, 0);  // As when the process is stopped.
+  EXPECT_FALSE(contention.PrefersOneThread(101'000 * kMs));
 }
 
 TEST(Layout, OverlapTestsNeverMissASharedElement) {

@@ -213,7 +213,7 @@ def test_amax_of_large_arrays(on, shape, dims):
         (lambda a: a.reshape((2**62, 4, 0)), ValueError, "reshape"),
         (lambda a: a[2], IndexError, "out of range"),
         (lambda a: a[0, 0, 0], IndexError, "too many indices"),
-        (lambda a: a[[0]], TypeError, "gather"),
+        (lambda a: a[0.5], TypeError, "ints, slices or arrays"),
         (lambda a: a.copy_(np.ones(2)), ValueError, r"copy_: src must broadcast to shape \(2, 3\)"),
         (lambda a: a.astype("float8_e5m2"), TypeError, "cannot convert float32 to float8_e5m2"),
         (lambda a: a.fill_("1"), TypeError, "'value' must be a number"),

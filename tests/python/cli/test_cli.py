@@ -16,19 +16,6 @@ import graphrt as grt
 from graphrt._cli import bar, main
 
 
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        assert main(line.split()) == status
-        out, err = capsys.readouterr()
-        assert (out if status else err) == ""
-        return err if status else json.loads(out) if "--json" in line else out
-
-    return run
-
-
 def test_info_as_a_module(cli):
     found = json.loads(subprocess.check_output([sys.executable, "-m", "graphrt", "--json", "info"]))
     assert (found["dmlc"], found["devices"][0], found["version"]) == (True, "cpu", grt.__version__)

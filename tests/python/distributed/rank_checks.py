@@ -3,6 +3,7 @@
 import copy
 import datetime
 import os
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -255,6 +256,31 @@ def bad_parts_fail_on_every_rank(folder, parts):
         torch.autograd.grad(gt.spmm(parts[0], x).sum(), x, create_graph=True)
     with pytest.raises(ValueError, match="by='src'"):
         gt.edge_softmax(parts[0], torch.ones(len(parts[0].edge_ids)), by="src")
+
+
+@check
+def one_ranks_bad_argument_fails_on_every_rank(_, parts):
+    part, bad = parts[1], dist.get_rank() == 1
+    x, w = torch.ones(len(part.nodes), 2), torch.ones(len(part.edge_ids))
+    features, layer = ShardedFeatures(x, part.nodes), gt.nn.GCNConv(2, 2)
+    prob = torch.full((E,), torch.nan if bad else 1.0)
+    for call in [
+        lambda: gt.spmm(part, x[bad:]),
+        lambda: gt.spmm(part, x, w[bad:]),
+        lambda: gt.spmm(part, x.long() if bad else x),
+        lambda: gt.spmm(part, x.float() if bad else x),
+        lambda: gt.spmm(part, x[:, bad:]),
+        lambda: gt.spmm(part, x, reduce="most" if bad else "max"),
+        lambda: gt.sddmm(part, x, x[bad:]),
+        lambda: gt.gat_attention(part, x, x, x[..., None], dropout=torch.nan if bad else 0.5),
+        lambda: layer(x[bad:], part),
+        lambda: layer(x, part, w[bad:]),
+        lambda: list(gt.NeighborLoader(G, [0, 1], [2], 2, features=features, prob=prob)),
+    ]:
+        with pytest.raises((TypeError, ValueError, RuntimeError)) as caught:
+            call()
+        assert bad or re.search("rank 1|same call", str(caught.value)), caught.value
+    assert gt.spmm(part, x).shape == x.shape
 
 
 @check

@@ -1,5 +1,6 @@
 """Real processes over gloo on loopback, and the files that they read."""
 
+import errno
 import json
 import os
 import re
@@ -13,6 +14,7 @@ import pytest
 import graphrt as grt
 from graphrt._cli import main
 from graphrt.distributed import PartitionedGraph, partition
+from graphrt.io import _owners, _store
 from rank_checks import CHECKS
 from support import ROOT, run_python
 
@@ -147,3 +149,48 @@ def test_bad_arguments(tmp_path):
             partition(source, parts, tmp_path, method=method)
     with pytest.raises(RuntimeError, match="init_process_group"):
         PartitionedGraph(tmp_path)
+
+
+def test_old_parts_go_only_when_the_new_ones_are_whole(tmp_path, monkeypatch):
+    g = grt.Graph(range(9), range(1, 10))
+    (tmp_path / "notes.txt").touch()
+    partition(g, 4, tmp_path, method="stream")
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    write = _store.write
+
+    def full_at_the_second(who, path, *rest):
+        if "part-1" in path:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(who, path, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_store, "write", full_at_the_second)
+        with pytest.raises(OSError, match="No space"):
+            partition(g, 2, tmp_path, method="stream")
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+    partition(g, 2, tmp_path, method="stream")
+    assert sorted(os.listdir(tmp_path)) == ["notes.txt", "part-0.safetensors", "part-1.safetensors"]
+
+
+@pytest.mark.parametrize("parts", [4, 8])
+def test_metis_on_a_star_prints_nothing_and_leaves_no_part_empty(tmp_path, capfd, parts):
+    report = partition(grt.Graph(range(1, 200), [0] * 199), parts, tmp_path, method="metis")
+    assert (min(part["nodes"] for part in report["parts"]) > 0, *capfd.readouterr()) == (
+        True,
+        "",
+        "",
+    )
+
+
+def test_metis_is_spared_the_nodes_without_edges(tmp_path, monkeypatch):
+    seen, run = [], _owners._run_metis
+    monkeypatch.setattr(_owners, "_run_metis", lambda *x: seen.append(len(x[-1])) or run(*x))
+    report = partition(grt.Graph([0, 5, 9], [5, 9, 10**6]), 2, tmp_path, method="metis")
+    assert (seen, sum(part["nodes"] for part in report["parts"])) == ([4], 10**6 + 1)
+
+
+def test_an_old_pymetis_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.delattr("pymetis.CSRAdjacency")
+    assert partition(grt.Graph([0], [1]), 2, tmp_path)["method"] == "stream"
+    with pytest.raises(ImportError, match=r"2025\.2"):
+        partition(grt.Graph([0], [1]), 2, tmp_path, method="metis")

@@ -1,5 +1,8 @@
 """Import, fork, threads, signals, memory and exit: each in a process of its own."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 import graphrt as grt
@@ -227,3 +230,28 @@ def test_ids_that_another_thread_is_writing_cannot_crash_a_call():
                     call(ids)
     """
     run_python(code)
+
+
+@pytest.mark.parametrize("order", ["sklearn.cluster, graphrt", "graphrt, sklearn.cluster"])
+def test_another_librarys_binding_of_threads_takes_none_away(order, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    code = "; print(graphrt.get_num_threads())"
+    alone = run_python("import graphrt" + code)
+    assert run_python(f"import {order}" + code, OMP_PROC_BIND="true") == alone
+
+
+@pytest.mark.parametrize("usable", [True, False])
+def test_the_environments_own_cpp_runtime_is_taken_if_it_will_do(tmp_path, usable):
+    maps = Path("/proc/self/maps").read_text()
+    library = Path(re.search(r"/\S*libstdc\+\+\.so\S*", maps)[0]).read_bytes()
+    (tmp_path / "lib").mkdir()
+    own = library if usable else library.replace(b"GLIBCXX_3.4.2", b"GLIBCXX_0.0.0")
+    (tmp_path / "lib/libstdc++.so.6").write_bytes(own)
+    code = """
+        import sys, sysconfig
+        sysconfig.get_paths()
+        sys.base_prefix = sys.argv[1]
+        import graphrt
+        print(sys.argv[1] in open("/proc/self/maps").read())
+    """
+    assert run_python(code, tmp_path) == str(usable)

@@ -373,3 +373,13 @@ def test_repeats_and_devices_are_checked_everywhere(device):
             grt.batch([g, G])
         with pytest.raises(RuntimeError, match="no kernel for device cuda:0"):
             grt.sparse_product(g, g)
+
+
+def test_a_batch_knows_its_graphs(device):
+    batch = grt.batch([grt.Graph([0], [1]), grt.Graph([], []), grt.Graph([2], [0])])
+    moved = batch.to(device.device)
+    assert {x.device for x in moved} == {device.device}
+    assert (moved.num_graphs, moved.graph_ids.tolist()) == (3, [0, 0, 2, 2, 2])
+    assert grt.spmm(batch, np.arange(1.0, 6)).tolist() == [0, 1, 5, 0, 0]
+    (block,) = grt.sample_blocks(batch.graph, [2], [-1], seed=0)
+    assert grt.spmm(block, np.array([1.0, 7])).tolist() == [7]

@@ -1,4 +1,5 @@
 import os
+import struct
 import subprocess
 
 import numpy as np
@@ -174,3 +175,43 @@ assert graphs[2].nodes["_V"].data["mask"].tolist() == [1, 0]
         [described(PLAIN), described(HETERO)],
         [0, 1, 2],
     )
+
+
+def version_1(d):
+    """The bytes that DGL 0.4 wrote: each graph is the CSR of its incoming edges, and features."""
+
+    def numbers(*values):
+        return b"".join(value.to_bytes(8, "little") for value in values)
+
+    def array(x):
+        x = np.asarray(x)
+        kind = struct.pack("<iiiBBH", 1, 0, x.ndim, 2 * (x.dtype.kind == "f"), 8 * x.itemsize, 1)
+        return numbers(0xDD5E40F096B4A13F, 0) + kind + numbers(*x.shape, x.nbytes) + x.tobytes()
+
+    def named(arrays):
+        pairs = (numbers(len(name)) + name.encode() + array(x) for name, x in arrays.items())
+        return numbers(len(arrays)) + b"".join(pairs)
+
+    g, labels = d.graph, named({"label": np.array([7])})
+    start = numbers(0xDD2E4FF046B4A13F, 1, 1).ljust(4096, b"\0")
+    index = numbers(1, 1, len(start) + 56 + len(labels), 1, g.num_nodes, 1, g.num_edges)
+    graph = b"".join(map(array, g.to_csr())) + named(d.node_data) + named(d.edge_data)
+    return start + index + labels + graph
+
+
+def test_version_1(tmp_path):
+    (path := tmp_path / "old.bin").write_bytes(whole := version_1(PLAIN))
+    (d,), labels = load_dgl_graphs(path)
+    assert (described(d), labels["label"].tolist()) == (described(PLAIN), [7])
+    for size in range(4090, len(whole)):
+        path.write_bytes(whole[:size])
+        with pytest.raises(ValueError, match="load_dgl_graphs"):
+            load_dgl_graphs(path)
+
+
+@pytest.mark.skipif("GRAPHRT_DGL_PYTHON" not in os.environ, reason="no Python with DGL is named")
+def test_the_real_dgl_reads_version_1_alike(tmp_path):
+    (tmp_path / "old.bin").write_bytes(version_1(PLAIN))
+    script = "import dgl; dgl.save_graphs('new.bin', *dgl.load_graphs('old.bin'))"
+    subprocess.run([os.environ["GRAPHRT_DGL_PYTHON"], "-c", script], cwd=tmp_path, check=True)
+    assert described(grt.read_graph(tmp_path / "new.bin")) == described(PLAIN)

@@ -14,23 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graphrt as grt
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="edges.txt", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return grt.read_graph(tmp_path / name, **options)
-
-    return read
-
-
-def rows_of(d):
-    ends = [np.asarray(ids) for ids in d.graph.edges()]
-    if d.node_ids is not None:
-        ends = [np.asarray(d.node_ids)[ids] for ids in ends]
-    return list(zip(*(x.tolist() for x in [*ends, *d.edge_data.values()]), strict=True))
-
+from support import rows_of
 
 WEIGHTED = [(0, 7, 0.5), (7, 2, 2.0), (2, 2, -1.25)]
 CLEAN = "0 7 0.5\n7 2 2\n2 2 -1.25\n"
@@ -81,7 +65,7 @@ CSV = "source,target,weight\n0,7,0.5\n7,2,2\n2,2,-1.25\n"
         ",0,1,2\n0,0,7,0.5\n1,7,2,2\n2,2,2,-1.25\n",
         "0 7 {'weight': 0.5}\n7 2 {'a': 1, 'weight': 2}\n2 2 {'weight': np.float64(-1.25)}\n",
         "target_user,source_user,rating\n7,0,0.5\n2,7,2\n2,2,-1.25\n",
-        ":START_ID(A),:END_ID(B),weight:float\n" + CLEAN.replace(" ", ","),
+        ":START_ID(A),:END_ID(A),weight:float\n" + CLEAN.replace(" ", ","),
         "weight,a,b\n0.5,0,7\n2,7,2\n-1.25,2,2\n",
         "start,end,source,target,w\n1,2,0,7,0.5\n1,2,7,2,2\n1,2,2,2,-1.25\n",
     ],
@@ -99,7 +83,7 @@ def test_the_same_edges_in_another_form(read, content):
         ("from,to\nNew York, São Paulo \n", {}, [("New York", "São Paulo")]),
         ("My flights\nsource,target\nNew York,Los Angeles\n", {}, [("New York", "Los Angeles")]),
         ('"Doe, J.","a ""b"""\n"#c",007\n', {}, [("Doe, J.", 'a "b"'), ("#c", "007")]),
-        ("who,whom,times\na,b,1\n", {}, [("a", "b", 1.0)]),
+        ("who,whom,times\na,b,1\n", {"bipartite": False}, [("a", "b", 1.0)]),
         ("protein1 protein2\nTP53 MDM2\n", {}, [("TP53", "MDM2")]),
         ("BRCA1,BRCA2\nTP53,MDM2\n", {}, [("BRCA1", "BRCA2"), ("TP53", "MDM2")]),
         ("from to 5\nof the 7\n", {}, [("from", "to", 5.0), ("of", "the", 7.0)]),
@@ -109,7 +93,7 @@ def test_the_same_edges_in_another_form(read, content):
         ("a b {}\nb c {'x': 1, 'y': 2}\n", {}, [("a", "b"), ("b", "c")]),
         ("id,u,v\n0,5,6\n", {}, [(5, 6)]),
         ("node1 node2\nnode2 node3\n", {}, [("node1", "node2"), ("node2", "node3")]),
-        ("who,whom\na,b\n", {"header": True}, [("a", "b")]),
+        ("who,whom\na,b\n", {"header": True, "bipartite": False}, [("a", "b")]),
         ("start,end\nstart,a\n", {"header": False}, [("start", "end"), ("start", "a")]),
         ("0,1\n5,6\n", {"header": True}, [(5, 6)]),
         ("Title\n0,1\n5,6\n", {"header": True}, [(5, 6)]),
@@ -125,7 +109,11 @@ def test_the_same_edges_in_another_form(read, content):
         ("source,target,time\n1,2,99\n", {}, [(1, 2)]),
         ("1 2 3 4\n", {"columns": (3, 0, 1)}, [(4, 1, 2.0)]),
         ("1 2 {}\n2 3 {'weight': 3}\n", {"columns": [0, 1]}, [(1, 2), (2, 3)]),
-        ("Cast\nt,Film,actor\n1,x,y\n", {"columns": ("actor", "film", 0)}, [("y", "x", 1.0)]),
+        (
+            "Cast\nt,Film,actor\n1,x,y\n",
+            {"columns": ("actor", "film", 0), "bipartite": True},
+            [("y", "x", 1.0)],
+        ),
         ("1 1 5\n1 2 6\n", {"undirected": True}, [(1, 1, 5.0), (1, 2, 6.0), (2, 1, 6.0)]),
         (f"{10**12} -5\n{2**63 - 1} 3\n", {"relabel": True}, [(10**12, -5), (2**63 - 1, 3)]),
         (f"1 {2**64}\n", {"relabel": True}, [("1", str(2**64))]),

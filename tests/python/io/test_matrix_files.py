@@ -114,7 +114,7 @@ def test_relabel_and_undirected_apply_to_every_format(tmp_path):
     scipy.sparse.save_npz(path := tmp_path / "m.npz", m)
     d = grt.read_graph(path, relabel=True, undirected=True)
     assert (d.node_ids.tolist(), dense(d).tolist()) == ([2, 5], [[2, 1], [1, 0]])
-    with pytest.raises(ValueError, match="only relabel and undirected"):
+    with pytest.raises(ValueError, match="only relabel, undirected and bipartite"):
         grt.read_graph(path, header=True)
 
 
@@ -151,3 +151,26 @@ def test_a_broken_npz(tmp_path):
         except ValueError:
             continue
         assert found.tolist() == [[0, 1], [0, 0]]
+
+
+def test_unsigned_integers(tmp_path):
+    (tmp_path / "m.mtx").write_text(BANNER + "unsigned-integer general\n2 2 1\n1 2 4000000000\n")
+    assert dense(grt.read_graph(tmp_path / "m.mtx")).tolist() == [[0, 4e9], [0, 0]]
+
+
+@pytest.mark.parametrize(
+    "prefixes", [("adj_", "attr_"), ("attr_matrix.", "adj_matrix."), ("graph_",), ("a_", "b_")]
+)
+def test_a_prefixed_csr(tmp_path, prefixes):
+    graph, other = random_matrix((7, 7)).tocsr(), random_matrix((7, 3)).tocsr()
+    arrays = {
+        prefix + part: getattr(other if "attr" in prefix else graph, part)
+        for prefix in prefixes
+        for part in ("data", "indices", "indptr", "shape")
+    }
+    np.savez(tmp_path / "m.npz", **arrays, names=np.array([{}]))
+    if prefixes[0] == "a_":
+        with pytest.raises(ValueError, match="not clear which matrix"):
+            grt.read_graph(tmp_path / "m.npz")
+    else:
+        assert dense(grt.read_graph(tmp_path / "m.npz")).tolist() == graph.toarray().tolist()

@@ -179,7 +179,7 @@ def test_what_cannot_be_saved(path, options, error, message):
 @pytest.mark.parametrize(
     ("item", "change", "message"),
     [
-        ("__metadata__", {"version": "2"}, "version is 2.*upgrade graphrt"),
+        ("__metadata__", {"version": "3"}, "version is 3.*upgrade graphrt"),
         ("__metadata__", {"format": "pt"}, "not one of graphrt's"),
         ("__metadata__", {"num_dst": "2"}, r"dst\[2\]|dst holds"),
         ("__metadata__", {"num_dst": str(10**12)}, "num_dst"),
@@ -210,3 +210,31 @@ def test_every_truncation_is_an_error_and_no_damage_crashes(path):
         except ValueError:
             continue
         assert sum(g.in_degrees().tolist()) == 4
+
+
+def test_only_what_needs_it_is_version_2(path):
+    for g, ids, version in [
+        (G, {}, "1"),
+        (grt.Graph([0], [1], (1, 2)), {}, "1"),
+        (grt.Graph([0], [1], 2, bipartite=True), {}, "2"),
+        (grt.Graph([0], [1], (1, 2)), {"src_ids": ["a"], "dst_ids": [7, 8]}, "2"),
+    ]:
+        grt.save(path, g, **ids)
+        d = grt.load(path)
+        assert (split(path)[0]["__metadata__"]["version"], repr(d.graph)) == (version, repr(g))
+        assert {name: getattr(d, name).tolist() for name in ids} == ids
+    with pytest.raises(ValueError, match="are for a bipartite graph"):
+        grt.save(path, G, src_ids=range(4))
+
+
+def test_a_checksum_finds_damage_to_any_byte(path):
+    grt.save(path, G, {"x": np.arange(4.0)}, checksum=True)
+    assert safetensors.torch.load_file(path)["node_data/x"].tolist() == [0, 1, 2, 3]
+    assert grt.load(path).node_data["x"].tolist() == [0, 1, 2, 3]
+    whole = path.read_bytes()
+    key = whole.index(b"crc32")  # Without the key, a file has no checksum.
+    for i in set(range(len(whole))) - set(range(key, key + 5)):
+        path.write_bytes(whole[:i] + bytes([whole[i] ^ 1 << i % 8]) + whole[i + 1 :])
+        with pytest.raises(ValueError, match="load: "):
+            grt.load(path)
+    assert grt.load(path, verify=False).graph.num_edges == 4

@@ -156,3 +156,22 @@ def test_bad_input_names_its_cause(change, error, message):
     good = {"a_src": np.ones((3, 2)), "a_dst": np.ones((3, 2)), "values": np.ones((3, 2, 4))}
     with pytest.raises(error, match=f"gat_attention.*{message}"):
         grt.gat_attention(grt.Graph([0, 1], [1, 2]), **good | change)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_16_bit_gradients_at_a_hub_whose_values_are_far_from_zero(on, kind):
+    """The mean of the values cancels in a score's gradient, and must take no accuracy with it."""
+    rng, count = np.random.default_rng(0), 3000
+    edges = support.Edges(np.arange(count), np.zeros(count, int), count, 1)
+    inputs = make_inputs(rng, kind, edges, 2, 8, np.float64)
+    inputs[0 if kind == "gatv2" else 2] = inputs[0 if kind == "gatv2" else 2] + 10
+    g, grads = on.graph(edges), []
+    for dtype in (np.float64, support.BFLOAT16):
+        arrays = [x.astype(support.BFLOAT16).astype(dtype) for x in inputs]
+        arguments = g, *arrays, *[None] * (kind != "gatv2"), 0.3, 0.0, 0
+        saved = on.call(f"graph.{kind}_attention_forward", *arguments)
+        upstream = np.ones_like(saved[0])
+        grads.append(on.call(f"graph.{kind}_attention_backward", *arguments, *saved, upstream)[:3])
+    for exact, rounded in zip(*grads, strict=True):
+        error = np.linalg.norm(rounded.astype(float) - exact)
+        assert error <= 0.02 * np.linalg.norm(exact) + 1e-4

@@ -131,3 +131,14 @@ def test_gather_takes_any_dtype_and_layout(on, shape, dtype, rng):
 def test_bad_ids_name_their_cause(on, function, args, error, message):
     with pytest.raises(error, match=message):
         on.call(function, np.ones(3), np.asarray(args[0]), *args[1:])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64", "bool", support.BFLOAT16])
+def test_gather_can_fill_the_rows_of_new_edges(device, dtype):
+    w, ids = np.array([[0, 2], [3, 0]]).astype(dtype), np.array([1, -1, 0, -1])
+    expected = np.array([[3, 0], [1, 1], [0, 2], [1, 1]]).astype(dtype)
+    assert device.call(grt.gather, w, ids, fill=1).tolist() == expected.tolist()
+    assert device.call(grt.gather, w[:0], np.array([-1]), fill=1).tolist() == [[1, 1]]
+    for wrong in (-2, 2):
+        with pytest.raises(IndexError, match=f"gather.* {wrong}"):
+            device.call(grt.gather, w, np.array([wrong]), fill=1)

@@ -1,5 +1,6 @@
 """The layers, against their twins in PyG."""
 
+import contextlib
 import copy
 import pickle
 import warnings
@@ -306,13 +307,7 @@ X, INDEX = torch.ones(3, 6), torch.tensor([[0, 1], [1, 2]])
     ("name", "options", "args", "error", "message"),
     [
         ("SAGEConv", {"aggr": "lstm"}, (), ValueError, "aggr='lstm' is not supported"),
-        (
-            "SAGEConv",
-            {"flow": "target_to_source"},
-            (),
-            ValueError,
-            "flow='target_to_source' is not",
-        ),
+        ("SAGEConv", {"node_dim": 1}, (), ValueError, "node_dim=1 is not supported"),
         ("GINConv", {"heads": 2}, (), TypeError, "no option 'heads'"),
         ("GATConv", {"fill_value": "mul"}, (), ValueError, "fill_value='mul' is not supported"),
         ("GATConv", {"dropout": 2}, (), ValueError, "dropout must be between 0 and 1"),
@@ -349,3 +344,61 @@ X, INDEX = torch.ones(3, 6), torch.tensor([[0, 1], [1, 2]])
 def test_bad_input_names_its_cause(name, options, args, error, message):
     with pytest.raises(error, match=f"{name}: .*{message}"):
         make(nn, name, options)(*args)
+
+
+@pytest.mark.parametrize(("name", "options"), LAYERS)
+def test_one_seed_gives_pygs_weights_and_repr(name, options):
+    layers = []
+    for module in (nn, pyg):
+        torch.manual_seed(3)
+        layers.append(make(module, name, options))
+    assert_close(*(dict(layer.state_dict()) for layer in layers))
+    for layer in layers:
+        torch.manual_seed(4)
+        layer.reset_parameters()
+    assert_close(*(dict(layer.state_dict()) for layer in layers))
+    assert repr(layers[0]) == repr(layers[1])
+
+
+@pytest.mark.parametrize(("name", "options"), [p for p in LAYERS if p.values[0] != "RGCNConv"])
+def test_messages_may_flow_against_the_edges(name, options):
+    ours, theirs = twins(name, options | {"flow": "target_to_source"})
+    index, x = random_index(), features(30)
+    extra = per_edge(name, options, index.size(1))
+    later = twins(name, options)[0]
+    later.flow = "target_to_source"
+    for layer, graph in [(ours, index), (later, grt.Graph(*index, 30))]:
+        outs = layer(x, graph, *extra), theirs(x, index, *extra)
+        assert_same((layer, theirs), outs, [x, *extra])
+
+
+def test_relations_may_flow_against_the_edges():
+    ours, theirs = twins("RGCNConv", {"flow": "target_to_source"})
+    index, x = random_index(), features(30)
+    types = torch.randint(4, (index.size(1),))
+    assert_close(ours(x, index, types), theirs(x, index, types))
+    ours.flow = "sideways"
+    with pytest.raises(ValueError, match="flow must be"):
+        ours(x, index, types)
+
+
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv", "GATConv", "GATv2Conv"])
+@pytest.mark.parametrize("how", ["forward", "global hook"])
+def test_an_adapted_linear_map_is_called(name, how):
+    layers, index, x = twins(name, {}), random_index(), features(30)
+    maps = [m for layer in layers for m in layer.modules() if "Linear" in type(m).__name__]
+    for module in maps * (how == "forward"):
+        module.forward = lambda x, plain=module.forward: plain(x).tanh()
+    hook = torch.nn.modules.module.register_module_forward_hook
+    with contextlib.ExitStack() as stack:
+        if how == "global hook":
+            stack.enter_context(hook(lambda m, _, out: out.tanh() if m in maps else None))
+        assert_close(*(layer(x, index) for layer in layers))
+
+
+def test_two_sets_of_one_size_need_two_tensors_and_have_no_loops():
+    g, x = grt.Graph([0, 1], [1, 1], 2, bipartite=True), torch.ones(2, 3)
+    with pytest.raises(ValueError, match="x must be a pair"):
+        nn.SAGEConv(3, 3)(x, g)
+    with pytest.raises(ValueError, match="add_self_loops=False"):
+        nn.GATConv(3, 3)((x, x), g)

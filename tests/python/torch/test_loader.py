@@ -127,3 +127,28 @@ def test_the_thread_reports_errors_and_ends_with_its_pass():
 def test_bad_input_is_refused_at_once(options, error, message):
     with pytest.raises(error, match=message):
         NeighborLoader(G, **{"nodes": [0], "fanouts": [1], "batch_size": 1} | options)
+
+
+def test_with_no_seed_pytorchs_generator_decides():
+    def order(state, **options):
+        torch.manual_seed(state)
+        return seeds_of(NeighborLoader(G, range(200), [1], 50, shuffle=True, **options))
+
+    assert order(1) == order(1) != order(2)
+    assert order(1, seed=0) == order(2, seed=0)
+    assert order(1, rank=0, world_size=2) == order(2, rank=0, world_size=2)
+
+
+def negatives_of(g, pairs, **options):
+    loader, found = LinkLoader(g, pairs, [1], 1, **options), set()
+    for batch in (batch for _ in range(40) for batch in loader):
+        nodes = np.asarray(batch.blocks[-1].dst_nodes)[np.asarray(batch.pairs.edge_index())]
+        found |= set(map(tuple, nodes[:, batch.labels == 0].T.tolist()))
+    return found
+
+
+def test_no_known_pair_is_a_negative_nor_its_reverse_in_a_symmetric_graph():
+    both_ways, one_way = grt.Graph([0, 1], [1, 0], 3), grt.Graph([0], [1], 3)
+    assert negatives_of(both_ways, ([1], [2])) == {(0, 2), (2, 0)}
+    assert negatives_of(both_ways, ([0], [1]), held_out=([1], [2])) == {(0, 2), (2, 0)}
+    assert negatives_of(one_way, ([1], [2]), held_out=([0], [2])) == {(1, 0), (2, 1), (2, 0)}

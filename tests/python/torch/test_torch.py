@@ -154,9 +154,7 @@ def everything(g, x, w, index):
 
 
 @pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
-def test_twenty_batches_compile_twice_and_outlive_their_graphs(backend, monkeypatch):
-    # Inductor would spend most of the time finding out which vector instructions compile.
-    monkeypatch.setattr("torch._inductor.config.cpp.vec_isa_ok", False)
+def test_twenty_batches_compile_twice_and_outlive_their_graphs(backend):
     torch._dynamo.reset()
     counter, rng = CompileCounterWithBackend(backend), np.random.default_rng(0)
     compiled = torch.compile(everything, backend=counter, fullgraph=True)

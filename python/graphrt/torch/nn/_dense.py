@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.modules import module as _every_module
 from torch.utils.dlpack import from_dlpack as to_tensor
 
 import graphrt as grt
@@ -126,8 +127,9 @@ class Linear(nn.Linear):
 class GlorotLinear(Linear):
     def reset_parameters(self) -> None:
         if self.in_features > 0:
-            nn.Linear.reset_parameters(self)
             glorot(self.weight)
+            if self.bias is not None:
+                nn.init.uniform_(self.bias, -(self.in_features**-0.5), self.in_features**-0.5)
 
 
 class _LazyLinear(nn.LazyLinear, Linear):
@@ -148,7 +150,12 @@ def linear(inputs: int, outputs: int, bias: bool, *, use_glorot: bool = False) -
 def is_plain(module: Any) -> bool:
     """Whether a layer may use the module's weights without calling it: nobody has adapted it."""
     return type(module) in (Linear, GlorotLinear) and not (
-        module._forward_hooks
+        "forward" in module.__dict__
+        or _every_module._global_forward_hooks
+        or _every_module._global_forward_pre_hooks
+        or _every_module._global_backward_hooks
+        or _every_module._global_backward_pre_hooks
+        or module._forward_hooks
         or module._forward_pre_hooks
         or module._backward_hooks
         or module._backward_pre_hooks

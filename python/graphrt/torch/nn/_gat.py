@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from graphrt.torch._edges import Edges
 from graphrt.torch._functions import edge_softmax, gat_attention, gatv2_attention, scatter, sddmm
-from graphrt.torch.nn._dense import affine, glorot, is_plain, linear, shift
+from graphrt.torch.nn._dense import affine, is_plain, linear, shift
 from graphrt.torch.nn._heads import AttentionLayer
 from graphrt.torch.nn._layer import (
     REDUCERS,
@@ -43,27 +43,30 @@ class _GraphAttention(AttentionLayer):
             if residual
             else None
         )
+        self.reset_parameters()
 
     def _to_heads(self, inputs: int, bias: bool) -> torch.nn.Linear:
         return linear(inputs, self.heads * self.out_channels, bias, use_glorot=True)
 
     def _vectors(self) -> torch.nn.Parameter:
-        vectors = torch.nn.Parameter(torch.empty(1, self.heads, self.out_channels))
-        glorot(vectors)
-        return vectors
+        return torch.nn.Parameter(torch.empty(1, self.heads, self.out_channels))
 
     def _with_loops(self, edges: Edges, edge_attr: Tensor | None) -> tuple[Edges, Tensor | None]:
         """The edges to attend over, and their features through `lin_edge`."""
         rows = None if edge_attr is None else self._edge_rows(edge_attr, edges)
+        if self.add_self_loops and edges.two_sets:
+            raise ValueError(
+                f"{self._who}: a bipartite graph has no loops: use add_self_loops=False"
+            )
         if self.add_self_loops:
             if rows is not None:
                 loops = min(edges.num_src, edges.num_dst)
                 ids = edges.looped_ids[: edges.looped.num_edges - loops]
                 rows = rows.index_select(0, ids)
                 if isinstance(self.fill_value, str):
-                    filled = scatter(
-                        rows, edges.index[1, ids], edges.num_dst, REDUCERS[self.fill_value]
-                    )[:loops]
+                    targets = edges.index[0 if self._is_reversed() else 1, ids]
+                    reduce = REDUCERS[self.fill_value]
+                    filled = scatter(rows, targets, edges.num_dst, reduce)[:loops]
                 else:
                     filled = torch.as_tensor(self.fill_value).to(rows).expand(loops, rows.size(1))
                 rows = torch.cat([rows, filled])
@@ -86,7 +89,7 @@ class _GraphAttention(AttentionLayer):
     ) -> Any:
         out, alpha = self._weigh(edges, values, edge_softmax(edges, scores))
         out = self._finish(out, x_dst)
-        return (out, (edges.index.clone(), alpha)) if with_weights else out
+        return (out, (self._index_as_given(edges), alpha)) if with_weights else out
 
 
 class GATConv(_GraphAttention):

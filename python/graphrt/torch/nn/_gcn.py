@@ -40,6 +40,7 @@ class GCNConv(Layer):
         self.bias = parameter(bias, out_channels)
         self.lin = linear(in_channels, out_channels, False, use_glorot=True)
         self._cache: tuple[Edges, Tensor] | None = None
+        self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Draw every parameter anew, and forget the cached graph."""
@@ -61,6 +62,12 @@ class GCNConv(Layer):
             )
         if edge_weight is not None:
             edge_weight = self._per_edge("edge_weight", edge_weight, edges).view(edges.num_edges)
+        if self.normalize and self._cache and self._cache[0].num_src != edges.num_src:
+            raise ValueError(
+                f"GCNConv: with cached=True it keeps its first graph, which has "
+                f"{self._cache[0].num_src} nodes, and this one has {edges.num_src}: "
+                "use cached=False"
+            )
         if self.normalize:
             edges, edge_weight = self._cache or self._normalized(edges, edge_weight, x)
             if self.cached and not (is_tracing() or torch.is_inference_mode_enabled()):

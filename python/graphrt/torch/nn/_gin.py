@@ -30,6 +30,9 @@ class GINConv(Layer):
         super().reset_parameters()
         torch.nn.init.constant_(self.eps, self.initial_eps)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(nn={self.nn})"
+
     def forward(self, x: Features, edge_index: Adjacency, size: Size = None) -> Tensor:
         """`x` is one tensor, or one for the sources and one for the destinations."""
         edges, x_src, x_dst = self._inputs(x, edge_index, size)

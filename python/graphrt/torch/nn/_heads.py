@@ -15,6 +15,8 @@ from graphrt.torch.nn._layer import Channels, Layer
 class AttentionLayer(Layer):
     """It takes the fused kernels, unless a call needs something for each edge that they lack."""
 
+    _shown = ("heads",)
+
     def __init__(
         self,
         in_channels: Channels,

@@ -29,7 +29,6 @@ REDUCERS: dict[str, Reducer] = {
 
 # The other options of PyG's MessagePassing, with the values that ask for nothing.
 _DEFAULTS: dict[str, tuple[object, ...]] = {
-    "flow": ("source_to_target",),
     "node_dim": (0, -2),
     "decomposed_layers": (1,),
     "aggr_kwargs": (None, {}),
@@ -47,9 +46,19 @@ def both_ends(channels: Channels) -> tuple[int, int]:
 class Layer(nn.Module):
     """Checks the options that PyG's layers have in common, and a call's graph and features."""
 
-    def __init__(self, aggr: object = "add", **options: object) -> None:
+    #: As in PyG, "target_to_source" sends each message against its edge. It may be set at any time.
+    flow = "source_to_target"
+
+    #: The attributes that `repr` shows after the channels.
+    _shown: tuple[str, ...] = ()
+
+    def __init__(
+        self, aggr: object = "add", *, flow: str = "source_to_target", **options: object
+    ) -> None:
         super().__init__()
         self._who = who = type(self).__name__
+        self.flow = flow
+        self._is_reversed()
         if not isinstance(aggr, str) or aggr not in REDUCERS:
             raise ValueError(
                 f"{who}: aggr={aggr!r} is not supported; it must be one of {', '.join(REDUCERS)}"
@@ -62,16 +71,37 @@ class Layer(nn.Module):
         self.aggr, self._reduce = aggr, REDUCERS[aggr]
 
     def reset_parameters(self) -> None:
-        """Draw every parameter anew."""
-        for child in self.children():
-            _reset(child)
+        """Draw every parameter anew. The same seed gives the same ones as in PyG."""
+        for child in self._modules.values():  # One that has two names is drawn twice.
+            if child is not None:
+                _reset(child)
         for weight in self.parameters(recurse=False):
             nn.init.zeros_(weight) if weight.ndim < 2 else glorot(weight)
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={getattr(self, name)}" for name in self._shown)
+        return f"{type(self).__name__}({self.in_channels}, {self.out_channels}{options})"
+
+    def _is_reversed(self) -> bool:
+        if self.flow not in ("source_to_target", "target_to_source"):
+            raise ValueError(
+                f"{self._who}: flow must be 'source_to_target' or 'target_to_source', "
+                f"got {self.flow!r}"
+            )
+        return self.flow == "target_to_source"
 
     def _inputs(
         self, x: Features, edge_index: Adjacency, size: Size = None
     ) -> tuple[Edges, Tensor, Any]:
-        """The edges, and the features of the sources and of the destinations, which may be None."""
+        """The edges as messages take them, and their ends' features. The last may be None."""
+        if isinstance(edge_index, GraphPart):
+            inputs: tuple[Edges, Tensor, Any] = edge_index._torch_edges.together(
+                self._who, lambda: self._checked(x, edge_index, size), x
+            )
+            return inputs
+        return self._checked(x, edge_index, size)
+
+    def _checked(self, x: Features, edge_index: Adjacency, size: Size) -> tuple[Edges, Tensor, Any]:
         x_src, x_dst = x if isinstance(x, (tuple, list)) else (x, x)
         if not isinstance(x_src, Tensor):
             raise TypeError(
@@ -89,6 +119,17 @@ class Layer(nn.Module):
             a is not None and a != b for a, b in zip(size, counts, strict=True)
         ):
             raise ValueError(f"{self._who}: size must be that of the graph, {counts}, got {size}")
+        if isinstance(x, Tensor) and edges.two_sets:
+            raise ValueError(
+                f"{self._who}: for a bipartite graph, x must be a pair: (sources, destinations)"
+            )
+        if self._is_reversed():
+            if not isinstance(x, Tensor) or edges.num_src != edges.num_dst:
+                raise ValueError(
+                    f"{self._who}: flow='target_to_source' needs one set of nodes; "
+                    "for two, reverse the graph"
+                )
+            edges = edges.flipped
         if isinstance(x, Tensor) and edges.num_dst < edges.num_src:
             x_dst = leading(x, edges.num_dst)
         for rows, count, end in (
@@ -124,7 +165,13 @@ class Layer(nn.Module):
             )
         return edges_from(edge_index, num_src, num_dst)
 
+    def _index_as_given(self, edges: Edges) -> Tensor:
+        return edges.index.flip(0) if self._is_reversed() else edges.index.clone()
+
     def _per_edge(self, name: str, values: Tensor, edges: Edges) -> Tensor:
+        return edges.together(self._who, lambda: self._checked_rows(name, values, edges))
+
+    def _checked_rows(self, name: str, values: Tensor, edges: Edges) -> Tensor:
         if not isinstance(values, Tensor):
             raise TypeError(f"{self._who}: {name} must be a tensor, got {type(values).__name__}")
         if values.ndim == 0 or values.size(0) != edges.num_edges:

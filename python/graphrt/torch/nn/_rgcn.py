@@ -43,6 +43,8 @@ class RGCNConv(Layer):
     edges, however many relations there are.
     """
 
+    _shown = ("num_relations",)
+
     def __init__(
         self,
         in_channels: Channels,

@@ -13,6 +13,8 @@ from graphrt.torch.nn._layer import Adjacency, Channels, Features, Layer, Size, 
 class SAGEConv(Layer):
     """GraphSAGE (Hamilton, Ying and Leskovec, 2017)."""
 
+    _shown = ("aggr",)
+
     def __init__(
         self,
         in_channels: Channels,
@@ -33,6 +35,7 @@ class SAGEConv(Layer):
         self.lin = linear(in_src, in_src, True) if project else None
         self.lin_l = linear(in_src, out_channels, bias)
         self.lin_r = linear(in_dst, out_channels, False) if root_weight else None
+        self.reset_parameters()
 
     def forward(self, x: Features, edge_index: Adjacency, size: Size = None) -> Tensor:
         """`x` is one tensor, or one for the sources and one for the destinations."""

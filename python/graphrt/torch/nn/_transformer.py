@@ -37,6 +37,7 @@ class TransformerConv(AttentionLayer):
         self.lin_edge = None if edge_dim is None else linear(edge_dim, width, False)
         self.lin_skip = linear(in_dst, self._width, bias)
         self.lin_beta = linear(3 * self._width, 1, False) if self.beta else None
+        self.reset_parameters()
 
     def forward(
         self,
@@ -76,4 +77,4 @@ class TransformerConv(AttentionLayer):
             else:
                 gate = self.lin_beta(torch.cat([out, skip, out - skip], -1)).sigmoid()
                 out = out + gate * (skip - out)
-        return (out, (edges.index.clone(), alpha)) if return_attention_weights else out
+        return (out, (self._index_as_given(edges), alpha)) if return_attention_weights else out

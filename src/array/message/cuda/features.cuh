@@ -36,7 +36,7 @@ __device__ Acc<T> Element(const Pack<T, kV>& pack, int i) {
 // The pack of element(0) to element(kV - 1).
 template <class T, int kV, class Make>
 __device__ Pack<T, kV> PackOf(const Make& element) {
-  Pack<T, kV> pack;
+  Pack<T, kV> pack{};
 #pragma unroll
   for (int i = 0; i < kV; ++i) {
     if constexpr (kV > 1 && kIsHalf<T>) {

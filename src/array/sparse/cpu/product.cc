@@ -4,12 +4,14 @@
 #include <graphrt/array/ids.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "array/sparse/kernels.h"
+#include "runtime/machine.h"
 
 namespace graphrt::cpu {
 namespace {
@@ -62,10 +64,26 @@ class Multiplier {
   explicit Multiplier(const kernel::Product& args)
       : args_(args), left_(args.left), right_(args.right), work_(args.left.num_rows() + 1) {
     const int64_t rows = args.left.num_rows();
+    std::atomic<int64_t> least_edges{
+        0};  // No factor has parallel edges, so no term repeats a column.
     ParallelRanges(rows, 2 * args.left.num_edges / (rows + 1), [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row)
-        ForEachTerm(row, [&](int64_t, int64_t, int64_t count) { work_[row + 1] += count; });
+      int64_t sum = 0;
+      for (int64_t row = begin; row < end; ++row) {
+        int64_t longest = 0;
+        ForEachTerm(row, [&](int64_t, int64_t, int64_t count) {
+          work_[row + 1] += count;
+          longest = std::max(longest, count);
+        });
+        sum += longest;
+      }
+      least_edges += sum;
     });
+    static const uint64_t kMemory = UsableMemory();
+    if (static_cast<uint64_t>(least_edges) > kMemory / (2 * sizeof(int32_t) + sizeof(T))) {
+      Checker(kernel::Product::kName)
+          .Fail(ErrorKind::kMemory, "the result would have at least ", least_edges.load(),
+                " edges, which do not fit in memory");
+    }
     int64_t pending = 0;
     for (int64_t row = 0; row < rows; ++row) {
       pending += work_[row + 1] + 1;

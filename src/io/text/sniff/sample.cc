@@ -1,10 +1,9 @@
-#include "io/text/sniff/sample.h"
-
+// The first rows of a text, and the delimiter and decimal mark that they show.
 #include <algorithm>
 #include <utility>
 
 #include "io/text/numbers.h"
-#include "io/text/sniff/header.h"
+#include "io/text/sniff/sniff.h"
 
 namespace graphrt::io {
 namespace {
@@ -12,11 +11,13 @@ namespace {
 // Enough to outvote titles and a few broken rows.
 constexpr size_t kSampleRows = 200;
 
-// The rarer a character is inside a field, the earlier it comes.
-constexpr std::string_view kDelimiters = "\t;,| ";
+struct Sample {
+  char delimiter;
+  std::vector<SampledRow> rows = {};
+};
 
-Sample SampleWith(const TextWindow& window, const Dialect& dialect) {
-  Sample sample{dialect};
+Sample SampleWith(const TextWindow& window, Dialect dialect, char delimiter) {
+  Sample sample{dialect.delimiter = delimiter};
   SampledRow row;
   int64_t line = window.line();
   for (std::string_view rest = window.text(); !rest.empty() && sample.rows.size() < kSampleRows;) {
@@ -36,83 +37,80 @@ Sample SampleWith(const TextWindow& window, const Dialect& dialect) {
 
 template <class Test>
 double ShareOf(const Sample& sample, const Test& test) {
-  const auto count = std::count_if(sample.rows.begin(), sample.rows.end(), test);
+  const auto count = std::ranges::count_if(sample.rows, test);
   return count == 0 ? 0 : static_cast<double>(count) / static_cast<double>(sample.rows.size());
 }
 
 bool StartsWithNumbers(const Record& row) { return IsNumber(row[0]) && IsNumber(row[1]); }
 
-Sample ChooseDelimiter(const TextWindow& window, Dialect dialect) {
+double Splits(const Sample& sample) {
+  return ShareOf(sample, [](const Record& row) { return row.size() > 1 && !row.lost_tabs; });
+}
+
+Sample ChooseDelimiter(const TextWindow& window, const Dialect& dialect) {
   std::vector<Sample> all;
-  for (const char delimiter : kDelimiters) {
-    dialect.delimiter = delimiter;
-    all.push_back(SampleWith(window, dialect));
-  }
-  const auto splits = [](const Sample& sample) {
-    return ShareOf(sample,
-                   [](const Record& row) { return row.fields.size() > 1 && !row.lost_tabs; });
+  for (const char delimiter : kDelimiters) all.push_back(SampleWith(window, dialect, delimiter));
+  const Sample& blanks = all.back();
+  const auto most = [](const Sample& sample, const auto& test) {
+    return ShareOf(sample, test) >= 0.5;
   };
-  const Sample& by_blanks = all.back();
-  auto chosen =
-      std::find_if(all.begin(), all.end(), [&](const Sample& s) { return splits(s) >= 0.5; });
-  if (chosen == all.end()) {
-    chosen = std::max_element(all.begin(), all.end(), [&](const Sample& a, const Sample& b) {
-      return splits(a) < splits(b);
-    });
-  }
-  if (ShareOf(by_blanks, [](const Record& row) { return EndsInAttributes(row.raw); }) >= 0.5)
-    return by_blanks;
-  const auto names_ends = [](const Sample& sample) {
-    const auto top = std::span(sample.rows).first(std::min(sample.rows.size(), kMostTitles));
-    return std::any_of(top.begin(), top.end(), NamesBothEnds);
-  };
-  // A header outweighs that order. Not so under tabs or blanks, which also split a sentence.
+  if (most(blanks, [](const Record& row) { return EndsInAttributes(row.raw); })) return blanks;
+  // A header outweighs their order. Not so under tabs or blanks, which also split a sentence.
   for (const Sample& sample : std::span(all).subspan(1, all.size() - 2)) {
-    if (splits(sample) >= 0.5 && names_ends(sample)) return sample;
+    const Rows top = Rows(sample.rows).first(std::min(sample.rows.size(), kMostTitles));
+    if (Splits(sample) >= 0.5 && std::ranges::any_of(top, NamesBothEnds)) return sample;
   }
+  const Sample& chosen =
+      *std::ranges::max_element(all, {}, [](const Sample& s) { return std::min(Splits(s), 0.5); });
 
   // As in "1 2 0,5", or in columns lined up with tabs.
-  const double numeric = ShareOf(by_blanks, StartsWithNumbers);
-  const auto is_whole_numbers = [](const Record& row) {
-    return std::all_of(row.fields.begin(), row.fields.end(),
-                       [](const Field& f) { return IsNumber(f.text); });
-  };
-  const bool gaps_only = chosen->dialect.delimiter == '\t' &&
-                         ShareOf(*chosen, [](const Record& row) { return row[0].empty(); }) == 1;
-  if (numeric >= 0.5 && numeric > ShareOf(*chosen, StartsWithNumbers) && !gaps_only &&
-      ShareOf(by_blanks, is_whole_numbers) >= 0.5) {
-    return by_blanks;
+  const double numeric = ShareOf(blanks, StartsWithNumbers);
+  const bool gaps_only = chosen.delimiter == '\t' &&
+                         ShareOf(chosen, [](const Record& row) { return row[0].empty(); }) == 1;
+  if (numeric >= 0.5 && numeric > ShareOf(chosen, StartsWithNumbers) && !gaps_only &&
+      most(blanks, [](const Record& row) {
+        return std::ranges::all_of(row.fields, IsNumber, &Field::text);
+      })) {
+    return blanks;
   }
   const auto has_comma_weight = [](const Record& row) {
-    return row.fields.size() == 3 && IsNumber(row[2]) && row[2].find(',') != std::string_view::npos;
+    return row.size() == 3 && IsNumber(row[2]) && row[2].find(',') != std::string_view::npos;
   };
-  if (chosen->dialect.delimiter == ',' && ShareOf(by_blanks, has_comma_weight) >= 0.5) {
-    window.Fail(by_blanks.rows.back().line, "commas or spaces may separate the fields of ",
-                Shown(by_blanks.rows.back().raw), ": pass delimiter");
+  if (chosen.delimiter != ',' || !most(blanks, has_comma_weight)) return chosen;
+  window.Fail(blanks.rows.back().line, "commas or spaces may separate the fields of ",
+              Shown(blanks.rows.back().raw), ": pass delimiter");
+}
+
+// Prose has a space after its mark.
+void RefuseOnlyHashtags(const TextWindow& window) {
+  for (const SampledRow& row : ChooseDelimiter(window, {.comments = ""}).rows) {
+    if (row.size() < 2 || row[0].find_first_not_of("#%") != 1 || row[0][1] == ' ') continue;
+    window.Fail(row.line, "every line is a comment: if names start with ", row[0].substr(0, 1),
+                ", pass comments=''; or else comments='#%'");
   }
-  return *chosen;
 }
 
 }  // namespace
 
-Sample TakeSample(TextWindow& window, const TextOptions& options) {
-  Dialect dialect;
-  if (options.comments) dialect.comments = *options.comments;
-  std::optional<char> delimiter = options.delimiter;
-  Record first;
-  if (!window.text().empty()) Split(window.text(), {.delimiter = '\r'}, first);
-  if (first.fields.size() == 1 && first[0].size() == 5 && first[0].starts_with("sep=") &&
-      kDelimiters.find(first[0].back()) != std::string_view::npos) {
-    delimiter = delimiter.value_or(first[0].back());
-    window.Advance(first.raw.size(), first.lines);
-  }
-  dialect.delimiter = delimiter.value_or(' ');
-  return delimiter ? SampleWith(window, dialect) : ChooseDelimiter(window, dialect);
+std::vector<SampledRow> TakeSample(TextWindow& window, const TextOptions& options, Table& table) {
+  table.declared = ReadDeclarations(window, options);
+  Dialect& dialect = table.dialect;
+  dialect.comments = options.comments.value_or(dialect.comments);
+  const std::optional<char> given =
+      options.delimiter ? options.delimiter : table.declared.delimiter;
+  Sample sample = given ? SampleWith(window, dialect, *given) : ChooseDelimiter(window, dialect);
+  dialect.delimiter = sample.delimiter;
+  if (sample.rows.empty() && !window.is_last())
+    window.Fail(window.line(), "no edge comes within ", kWindowBytes, " bytes");
+  if (sample.rows.empty() && !options.comments) RefuseOnlyHashtags(window);
+  return std::move(sample.rows);
 }
 
-char DecimalMark(const TextWindow& window, std::span<const SampledRow> rows,
-                 std::span<const size_t> fields, char delimiter) {
-  const char usual = delimiter == ';' ? ',' : '.';
+char DecimalMark(const TextWindow& window, Rows rows, const Table& table) {
+  const char usual = table.dialect.delimiter == ';' ? ',' : '.';
+  const Columns& columns = table.columns;
+  std::vector<size_t> fields = {columns.weight.value_or(SIZE_MAX)};
+  if (table.ids != IdKind::kNames) fields.insert(fields.end(), {columns.ends[0], columns.ends[1]});
   std::optional<std::pair<int64_t, std::string_view>> doubtful;
   for (const SampledRow& row : rows) {
     for (const size_t field : fields) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "io/text/edge_builder.h"
+#include "io/text/lines.h"
 #include "io/text/numbers.h"
 
 namespace graphrt::io {
@@ -14,35 +15,8 @@ struct Preamble {
   double mirror = 0;  // What the other triangle's values are multiplied by; 0 if it is listed too.
 };
 
-// Hands out the lines at the top, however many windows they fill.
-class Lines {
- public:
-  explicit Lines(TextWindow& window) : window_(window) {}
-
-  // The next line that is not blank. Its views die with the next call.
-  const Record& Next(const Dialect& dialect, std::string_view expected) {
-    do {
-      if (used_ == window_.text().size()) Drop();
-      if (window_.text().empty()) window_.Fail(window_.line(), "the file ends before ", expected);
-      Split(window_.text().substr(used_), dialect, record_);
-      used_ += record_.raw.size();
-      lines_ += record_.lines;
-    } while (record_.fields.empty() && record_.flaw == Record::kNone);
-    return record_;
-  }
-
-  int64_t line() const { return window_.line() + lines_ - 1; }
-  void Drop() { window_.Advance(std::exchange(used_, 0), std::exchange(lines_, 0)); }
-
- private:
-  TextWindow& window_;
-  Record record_;
-  size_t used_ = 0;
-  int64_t lines_ = 0;
-};
-
 void ReadBanner(const TextWindow& window, Lines& lines, Preamble& preamble) {
-  const Record& banner = lines.Next({.comments = ""}, "the %%MatrixMarket line");
+  const Record& banner = lines.NextFilled({.comments = ""}, "the %%MatrixMarket line");
   const auto word = [&](size_t i, std::string_view what,
                         std::initializer_list<std::string_view> known) {
     const std::string found = Lowered(banner[i]);
@@ -52,14 +26,14 @@ void ReadBanner(const TextWindow& window, Lines& lines, Preamble& preamble) {
   word(0, "%%MatrixMarket", {"%%matrixmarket", "%matrixmarket"});
   word(1, "a matrix", {"matrix"});
   word(2, "the coordinate format", {"coordinate"});
-  const std::string field =
-      word(3, "pattern, integer or real values", {"pattern", "integer", "real", "double"});
+  const std::string field = word(3, "pattern, integer or real values",
+                                 {"pattern", "integer", "unsigned-integer", "real", "double"});
   const std::string symmetry =
       word(4, "general, symmetric or skew-symmetric", {"general", "symmetric", "skew-symmetric"});
 
   if (field != "pattern") preamble.table.columns.weight = 2;
   preamble.table.fewest_fields = preamble.table.most_fields = field == "pattern" ? 2 : 3;
-  preamble.table.whole_weights = field == "integer";
+  preamble.table.whole_weights = field.ends_with("integer");
   preamble.mirror = symmetry == "general" ? 0 : symmetry == "symmetric" ? 1 : -1;
   if (field == "pattern" && preamble.mirror < 0)
     window.Fail(lines.line(), "a pattern cannot be skew-symmetric");
@@ -70,7 +44,12 @@ Preamble ReadPreamble(TextWindow& window, const TextOptions& options) {
   Lines lines(window);
   ReadBanner(window, lines, preamble);
 
-  const Record& sizes = lines.Next(preamble.table.dialect, "the line of sizes");
+  // The format has no word for a square matrix between two sets, so graphrt writes a comment.
+  const std::string_view rest = window.text().substr(window.text().find('\n') + 1);
+  preamble.table.bipartite = options.bipartite.value_or(rest.starts_with("% bipartite\n") ||
+                                                        rest.starts_with("% bipartite\r\n"));
+
+  const Record& sizes = lines.NextFilled(preamble.table.dialect, "the line of sizes");
   preamble.size_line = lines.line();
   const auto size = [&](size_t i) {
     const Whole number = ParseWhole(sizes[i], '.');
@@ -83,11 +62,16 @@ Preamble ReadPreamble(TextWindow& window, const TextOptions& options) {
   const int64_t columns = size(1);
   preamble.entries = size(2);
   preamble.table.matrix = {rows, columns};
-  if (rows != columns && (preamble.mirror != 0 || options.undirected || options.relabel == true)) {
+  const bool needs_one_set = options.undirected || options.bipartite == false ||
+                             (options.relabel == true && !preamble.table.bipartite);
+  if (rows != columns && (preamble.mirror != 0 || needs_one_set)) {
     window.Fail(lines.line(),
-                "symmetry, undirected=True and relabel=True need a square matrix, not ", rows,
-                " by ", columns);
+                "symmetry, undirected=True, bipartite=False, and relabel=True without "
+                "bipartite=True need a square matrix, not ",
+                rows, " by ", columns);
   }
+  if (preamble.table.bipartite && options.undirected)
+    window.Fail(lines.line(), "undirected=True needs one set of nodes, and the graph is bipartite");
   if (options.relabel == true) {
     preamble.table.ids = IdKind::kIntegers;
   } else if (std::max(rows, columns) > kMaxNodes) {
