@@ -37,4 +37,4 @@ class _ImportWatcher:
 def allow_in_torch_load() -> None:
     """Now, or while PyTorch is being imported."""
     if not _allow():
-        sys.meta_path.insert(0, _ImportWatcher())  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _ImportWatcher())

@@ -81,7 +81,7 @@ class AsNumPy:
         return complex(self._on_host().item())
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(self._on_host()[()], digits)  # type: ignore[arg-type]
+        return round(self._on_host()[()], digits)  # type: ignore[call-overload]
 
     def __format__(self, spec: str) -> str:
         return format(self._on_host(), spec) if spec else str(self)
@@ -94,11 +94,8 @@ class AsNumPy:
         def tensors(value: Any) -> Any:
             if isinstance(value, list | tuple):
                 return (list if isinstance(value, list) else tuple)(map(tensors, value))
-            # PyTorch ignores the read-only flag.
-            return (
-                from_dlpack(value.clone() if value.readonly else value)
-                if isinstance(value, cls)
-                else value
-            )  # type: ignore[attr-defined]
+            if not isinstance(value, cls):
+                return value
+            return from_dlpack(value.clone() if value.readonly else value)  # It ignores that flag.
 
         return function(*tensors(args), **{key: tensors(x) for key, x in (kwargs or {}).items()})

@@ -208,7 +208,7 @@ class NDArray(_ffi.ArrayHandle, AsNumPy):
         if not self.device.type.endswith(("cpu", "host")):
             raise BufferError(f"numpy: the array is on {self.device}; call .to('cpu') first")
         try:
-            return np.asarray(memoryview(self))  # type: ignore[arg-type]
+            return np.asarray(memoryview(self))
         except BufferError:
             dtype = self.dtype
         try:

@@ -87,7 +87,7 @@ def _uses_ffi() -> bool:
             RuntimeWarning,
             stacklevel=1,
         )
-    return FFI_VERSIONS[0] <= jax.__version_info__[:2] <= FFI_VERSIONS[1]
+    return bool(FFI_VERSIONS[0] <= jax.__version_info__[:2] <= FFI_VERSIONS[1])
 
 
 class _Registration:

@@ -13,11 +13,12 @@ from torch.utils import _python_dispatch
 _in_a_mode: Callable[[], bool] = getattr(
     _python_dispatch, "is_in_torch_dispatch_mode", lambda: True
 )
+_in_torchscript: Callable[[], bool] = vars(torch.jit)["is_tracing"]
 
 
 def is_tracing() -> bool:
     """Whether something is watching the operations, so that tensors may have no data."""
-    return torch.compiler.is_compiling() or _in_a_mode() or torch.jit.is_tracing()
+    return torch.compiler.is_compiling() or _in_a_mode() or _in_torchscript()
 
 
 @contextlib.contextmanager
@@ -27,12 +28,12 @@ def unwatched() -> Iterator[None]:
         yield
         return
     state = torch._C._get_tracing_state()
-    torch._C._set_tracing_state(None)
+    torch._C._set_tracing_state(None)  # type: ignore[attr-defined]
     try:
         with _python_dispatch._disable_current_modes():
             yield
     finally:
-        torch._C._set_tracing_state(state)
+        torch._C._set_tracing_state(state)  # type: ignore[attr-defined]
 
 
 def define_operator(
