@@ -27,7 +27,7 @@ struct State {
 State& state = *new State();
 thread_local SimulatedStream* per_thread[kDevices] = {};
 
-struct AtClosedGate {};
+struct AtClosedGate : std::exception {};
 
 SimulatedStream* NewStream() {
   auto stream = std::make_unique<SimulatedStream>();

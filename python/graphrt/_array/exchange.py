@@ -40,7 +40,9 @@ def _is_array(x: Any) -> bool:
 def _check_whole(x: Any) -> None:
     """A JAX array must have values, and on one device."""
     if isinstance(x, sys.modules["jax"].core.Tracer):
-        raise TypeError("the array is being traced by JAX, and has no values: use graphrt.jax")
+        who = _ffi.called_function("")
+        way = f"use graphrt.jax.{who}" if who in tensors.differentiable else "call this outside jit"
+        raise TypeError(f"the array is being traced by JAX, and has no values: {way}")
     if (count := len(x.devices())) > 1:
         raise BufferError(
             f"the array is sharded over {count} devices: put it on one with jax.device_put, or "

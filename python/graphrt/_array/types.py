@@ -70,6 +70,12 @@ class DType(str):
         return str(self)
 
     @property
+    def kind(self) -> str:
+        """NumPy's letter for it, such as "i" or "f"; or "V" if NumPy has no such type."""
+        kinds = {"bool": "b", "int": "i", "uint": "u", "float": "f", "complex": "c"}
+        return kinds.get(self.rstrip("0123456789"), "V")
+
+    @property
     def itemsize(self) -> int:
         """Bytes per element, rounded up."""
         return (self.bits * self.lanes + 7) // 8

@@ -41,7 +41,9 @@ class Labels(NamedTuple):
         for ids in ends[: 1 + g.bipartite]:
             _check(ids)
         if not any(isinstance(ids, np.ndarray) for ids in ends):
-            return cls(ends, sets)
+            known = [ids for ids in ends if ids is not None and ids.size]
+            wide = any(not 0 <= int(ids.min()) <= int(ids.max()) < 2**31 - 1 for ids in known)
+            return cls(ends, ":int64" * wide + sets)
         names = [
             ids
             if isinstance(ids, np.ndarray)

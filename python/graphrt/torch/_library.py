@@ -13,12 +13,12 @@ from torch.utils import _python_dispatch
 _in_a_mode: Callable[[], bool] = getattr(
     _python_dispatch, "is_in_torch_dispatch_mode", lambda: True
 )
-_in_torchscript: Callable[[], bool] = vars(torch.jit)["is_tracing"]
+in_torchscript: Callable[[], bool] = vars(torch.jit)["is_tracing"]
 
 
 def is_tracing() -> bool:
     """Whether something is watching the operations, so that tensors may have no data."""
-    return torch.compiler.is_compiling() or _in_a_mode() or _in_torchscript()
+    return torch.compiler.is_compiling() or _in_a_mode() or in_torchscript()
 
 
 @contextlib.contextmanager

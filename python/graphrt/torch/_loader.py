@@ -126,6 +126,8 @@ class _Loader:
             raise TypeError(f"{who}: there is no option {next(iter(unknown))!r}")
         if not isinstance(g, grt.Graph):
             raise TypeError(f"{who}: g must be a Graph, got {type(g).__name__}")
+        if g.bipartite:
+            raise ValueError(f"{who}: g must have one set of nodes, and is bipartite")
         self._g, self._fanouts = g, list(fanouts)
         self._at_least(1, batch_size=batch_size, world_size=world_size, layers=len(self._fanouts))
         self._at_least(0, rank=rank, prefetch=prefetch)

@@ -69,6 +69,11 @@ NDArray GatherOrFill(const NDArray& x, const NDArray& index, Scalar fill) {
   }
   Shape one_row = ToShape(x.shape());
   one_row[0] = 1;
+  if (x.dtype().code == kDLInt || x.dtype().code == kDLUInt || x.dtype().code == kDLBool) {
+    const double held = *Data<double>(Cast(Full({1}, fill, x.dtype()), kFloat64));
+    if (const double given = *Data<double>(Full({1}, fill, kFloat64)); given != held)
+      check.Fail(ErrorKind::kValue, "fill must be a value that ", x.dtype(), " holds, got ", given);
+  }
   const NDArray rows = Concat({Full(one_row, fill, x.dtype(), x.device()), x});
   return Gather(rows, Binary(BinaryOp::kAdd, ids, Scalar(int64_t{1})));
 }

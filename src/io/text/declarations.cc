@@ -67,6 +67,7 @@ Declared ReadDeclarations(TextWindow& window, const TextOptions& options) {
 void ReadAnnotations(std::string_view column, Declared& declared) {
   const std::string words = Lowered(column) + ":";
   const auto has = [&](std::string_view word) { return words.find(word) != std::string::npos; };
+  declared.any_integers = has(":int64:");
   declared.escaped_names = has(":escaped:");
   declared.exact_names = has(":string:") || declared.escaped_names;
   declared.bipartite = declared.bipartite || has(":bipartite:");

@@ -20,6 +20,7 @@ struct Declared {
   bool is_konect = false;
   std::optional<std::array<int64_t, 3>> counts;  // Of the rows, and the greatest ids of each end.
 
+  bool any_integers = false;   // Ids are integers that must be numbered afresh.
   bool exact_names = false;    // Ids are names, and what is quoted counts to the last space.
   bool escaped_names = false;  // A name's first ' is no part of it.
 };

@@ -176,6 +176,11 @@ class Parser {
       if (!other.quoted && (other.text.empty() || (i == 1 && other.text == ":")) && i > 0) continue;
       if (i > 0 && !other.quoted && table_.dialect.StartsComment(other.text[0]))
         return !table_.doubts_comments || other.text.size() == 1 || RefuseMark(other.text);
+      if (!other.quoted && (other.text.find_first_of(",\t") != std::string_view::npos ||
+                            other.text.find(": ") != std::string_view::npos))
+        return Refuse(
+            Shown(other.text),
+            " may be several nodes: put one kind of separator between all, or quote the name");
       if (!TakeNode(node, 0) || !TakeNode(other, 1)) return false;
       piece_.weights.push_back(i == 0 ? 0 : 1);
     }

@@ -56,6 +56,7 @@ struct Table {
   Declared declared;
   bool bipartite = false;
   bool may_be_two_sets = false;  // The header's names for the ends differ, and mean nothing known.
+  bool may_be_triples = false;   // With no header, each row is a word between two integers.
 };
 
 // Works out an edge list's table from its first rows, and advances the window to them.

@@ -76,7 +76,7 @@ TEST(Registry, IsSafeUnderThreads) {
 }
 
 TEST(PackedFunc, TrailingParametersMayHaveDefaults) {
-  const auto join = [](int64_t x, double by, std::optional<std::string> unit) {
+  const auto join = [](int64_t x, double by, const std::optional<std::string>& unit) {
     return Cat(static_cast<double>(x) * by, unit.value_or("!"));
   };
   const PackedFunc scale("my.scale(x, by, unit)", join, {2, Value()});

@@ -24,6 +24,7 @@ SCORES, IDS = np.array([0.5, 0.05, 0.25, 0.2]), np.array([2, 0])
         "s.reshape(2, 2)[:, [1]], s.reshape(2, 2).transpose(), s[None, i], SCORES[i], s[[]]",
         "s * [1, 2, 3, 4], i == [2, 1], [1, 2] + i, s * 1j, SCORES - s, s + np.float32(1)",
         "0.25 in s, 1 in i, sorted(s), max(s), sum(s), {2: 'a'}[i[0]], 'abc'[i[0]], s.item(2)",
+        "s.dtype.kind, i.dtype.kind, (s > 0).dtype.kind",
         "np.sort(s), np.log(s), np.where(s > 0.1), np.percentile(s, 50), np.stack([s, s])",
         "np.max(s), np.sum(s), np.mean(s), np.argsort(s), np.transpose(s), np.reshape(s, (2, 2))",
         "np.clip(s, 0.1, 0.3), np.round(s, 1), np.take(s, i), np.bincount(i), np.array(list(s))",

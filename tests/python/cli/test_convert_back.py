@@ -120,3 +120,10 @@ def test_a_checksum(cli, tmp_path):
     path = tmp_path / "out.safetensors"
     path.write_bytes(path.read_bytes()[:-1] + b"\0")
     assert "checksum" in cli("stats out.safetensors", 1)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "txt"])
+def test_ids_beyond_those_of_nodes_read_back(cli, tmp_path, suffix):
+    (tmp_path / "in.txt").write_text(f"5 {2**40}\n-1 5\n")
+    cli(f"convert in.txt out.{suffix} --relabel")
+    assert rows_of(grt.read_graph(f"out.{suffix}")) == [(5, 2**40), (-1, 5)]

@@ -24,7 +24,15 @@ def saved(request, read):
 
 @pytest.mark.parametrize(
     "header",
-    ["head relation tail", "Subject Predicate Object", "h r t", "head_id relation_id tail_id"],
+    [
+        "head relation tail",
+        "Subject Predicate Object",
+        "h r t",
+        "head_id relation_id tail_id",
+        "subj pred obj",
+        "entity1 relation entity2",
+        "lhs rel rhs",
+    ],
 )
 def test_a_triple_runs_from_head_to_tail(saved, header):
     assert rows_of(saved(f"{header} / 0 0 1 / 1 2 2")) == [(0, 1), (1, 2)]
@@ -33,6 +41,38 @@ def test_a_triple_runs_from_head_to_tail(saved, header):
 
 def test_triples_in_another_order(saved):
     assert rows_of(saved("head tail relation / 0 1 0 / 1 2 2")) == [(0, 1), (1, 2)]
+    assert rows_of(saved("s r o t / 0 5 1 9")) == [(0, 1)]
+
+
+def test_a_word_between_two_integers_may_be_a_relation(saved):
+    text = "0026 _hypernym 0022 / 0133 _form 0312"
+    with pytest.warns(UserWarning, match=r"columns=\(0, 2\)"):
+        saved(text)
+    assert rows_of(saved(text, columns=(0, 2))) == [(26, 22), (133, 312)]
+
+
+def test_advice_by_name_passes_over_what_is_no_node(saved):
+    with pytest.raises(ValueError, match=r"\('user', 'item'\)"):
+        saved("id user item / 0 5 1")
+
+
+@pytest.mark.parametrize(
+    ("text", "option"),
+    [
+        ("5 3 / 0 1 / 1 2 / 2 3", "header=True"),
+        ("4 2 / 1 2 / 2 1 / 3 4 / 4 3", "header=True"),
+        ("# user_id item_id / 0 0 / 0 1", "bipartite=True"),
+    ],
+)
+def test_other_doubts(saved, text, option):
+    with pytest.warns(UserWarning, match=option):
+        saved(text)
+
+
+@pytest.mark.parametrize("text", ["a: b, c\nb: c\n", "0\t1,2,3\n1\t2\n"])
+def test_an_adjacency_list_with_two_separators_is_refused(read, text):
+    with pytest.raises(ValueError, match="one kind of separator"):
+        read(text, format="adjlist")
 
 
 def test_the_advice_for_triples_without_a_header(saved):
@@ -54,6 +94,7 @@ def test_konect_symmetry_weights_and_times(saved):
     both = [(1, 2), (2, 3), (2, 1), (3, 2)]
     assert rows_of(saved("% sym unweighted / 1 2 / 2 3")) == both
     assert rows_of(saved("% sym unweighted / 1 2 / 2 3", undirected=True)) == both
+    assert rows_of(saved("% sym unweighted / 1 2 / 2 3", header=True)) == both
     d = saved("% asym positive / 1 2 1 1300000000")
     assert (list(d.edge_data), rows_of(d)) == (["weight", "time"], [(1, 2, 1, 1300000000)])
     assert d.edge_data["time"].dtype == "int64"

@@ -142,3 +142,9 @@ def test_gather_can_fill_the_rows_of_new_edges(device, dtype):
     for wrong in (-2, 2):
         with pytest.raises(IndexError, match=f"gather.* {wrong}"):
             device.call(grt.gather, w, np.array([wrong]), fill=1)
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("int64", 0.5), ("uint8", -1), ("bool", 2)])
+def test_a_fill_is_never_changed_to_fit(dtype, fill):
+    with pytest.raises(ValueError, match=f"fill must be a value that {dtype} holds"):
+        grt.gather(np.ones(2, dtype), [-1], fill=fill)

@@ -402,3 +402,10 @@ def test_two_sets_of_one_size_need_two_tensors_and_have_no_loops():
         nn.SAGEConv(3, 3)(x, g)
     with pytest.raises(ValueError, match="add_self_loops=False"):
         nn.GATConv(3, 3)((x, x), g)
+
+
+def test_a_cached_graph_follows_a_change_of_flow():
+    layers, index, x = twins("GCNConv", {"cached": True}), random_index(), features(30)
+    for flow in ("source_to_target", "target_to_source", "source_to_target"):
+        layers[0].flow = layers[1].flow = flow
+        assert_close(*(layer(x, index) for layer in layers))

@@ -10,7 +10,9 @@ import graphrt as grt
 import graphrt.torch as gt
 from support import run_python
 
-pytestmark = pytest.mark.filterwarnings("ignore::Warning:torch", "ignore::torch.jit.TracerWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::Warning:torch", "ignore::torch.jit.TracerWarning", "ignore:`torch.jit.trace"
+)
 
 FIRST, SECOND = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.tensor([[0, 0, 1], [2, 1, 2]])
 X = torch.arange(6.0).view(3, 2)
@@ -74,3 +76,8 @@ def test_a_checkpoint_opens_with_weights_only(tmp_path, imports):
         print(g.bipartite, degrees.tolist(), batch.num_graphs, block.graph.num_edges)
     """
     assert run_python(script, tmp_path / "checkpoint") == "True [0, 2] 2 1"
+
+
+def test_a_number_of_graphs_is_not_frozen(trace):
+    with pytest.raises((ValueError, RuntimeError), match=r"give size|tracing tensor"):
+        trace(lambda x, batch: gt.nn.global_mean_pool(x, batch), X, FIRST[0])

@@ -20,6 +20,8 @@ class GCNConv(Layer):
     call's graph and weights. Without it, the graph with loops is still built only once.
     """
 
+    _cached_flow = "source_to_target"
+
     def __init__(
         self,
         in_channels: int,
@@ -70,8 +72,10 @@ class GCNConv(Layer):
             )
         if self.normalize:
             edges, edge_weight = self._cache or self._normalized(edges, edge_weight, x)
-            if self.cached and not (is_tracing() or torch.is_inference_mode_enabled()):
-                self._cache = edges, edge_weight
+            if self._cache and self._cached_flow != self.flow:
+                edges = edges.flipped
+            elif self.cached and not (is_tracing() or torch.is_inference_mode_enabled()):
+                self._cache, self._cached_flow = (edges, edge_weight), self.flow
 
         def propagate(h: Tensor) -> Tensor:
             w = None if edge_weight is None else edge_weight.to(h.dtype)

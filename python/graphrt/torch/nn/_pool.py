@@ -11,6 +11,7 @@ from torch import Tensor
 from graphrt._array.types import Reducer
 from graphrt._graph.combine import Batch
 from graphrt.torch._functions import scatter, segment_reduce
+from graphrt.torch._library import in_torchscript
 
 
 def global_add_pool(x: Tensor, batch: Tensor | Batch | None, size: int | None = None) -> Tensor:
@@ -36,6 +37,8 @@ def _pool(x: Tensor, batch: Tensor | Batch | None, size: int | None, reduce: Red
             x, [0, x.size(0)] if batch is None else batch.node_offsets, reduce
         )
     else:
+        if size is None and in_torchscript():
+            raise ValueError("pooling: a trace would keep this number of graphs: give size")
         if size is None:
             size = int(batch.max()) + 1 if batch.numel() else 0
         out = scatter(x, batch, size, reduce)

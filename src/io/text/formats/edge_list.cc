@@ -46,21 +46,30 @@ void CheckOptions(const TextOptions& options) {
   }
 }
 
-// Whether the first edge would count the rest, as "n m", "m n" and "n n m" do.
+// Whether the first edge would count the rest, as "n m", "m n" and "n n m" do. Among enough rows
+// for it to be no accident, m may count pairs, and n nodes without edges.
 bool StartsWithCounts(const EdgeBuilder& edges, const Table& table) {
   const int64_t rest = edges.size() - 1;
   if (rest < 2 || table.ids == IdKind::kNames) return false;
+  const auto counts = [&](double m) {
+    return m == static_cast<double>(rest) || (rest > 2 && 2 * m == static_cast<double>(rest));
+  };
   const auto [first, second] = edges.Ends(0);
-  const bool by_weight = table.columns.weight && edges.Weight(0) == static_cast<double>(rest);
-  if (first != rest && second != rest && !by_weight) return false;
-  const int64_t nodes = by_weight ? std::max(first, second) : first + second - rest;
+  int64_t nodes = -1;
+  if (counts(static_cast<double>(first))) nodes = second;
+  if (counts(static_cast<double>(second))) nodes = std::max(nodes, first);
+  if (table.columns.weight && counts(edges.Weight(0))) nodes = std::max({nodes, first, second});
   int64_t greatest = 0;
-  for (int64_t i = 1; i <= rest; ++i)
+  for (int64_t i = 1; i <= rest && greatest <= nodes; ++i)
     greatest = std::max({greatest, edges.Ends(i).first, edges.Ends(i).second});
-  return nodes == greatest || nodes - 1 == greatest;
+  return nodes >= greatest && (rest > 2 || nodes - 1 <= greatest);
 }
 
 std::string DoubtOf(const EdgeBuilder& edges, const Table& table, const TextOptions& options) {
+  if (table.may_be_triples) {
+    return "the second column was read as the target and the third as a weight, but the rows may "
+           "be triples: pass columns=(0, 2) if they are, or columns=(0, 1, 2)";
+  }
   if (table.may_be_two_sets && !options.bipartite && !table.bipartite) {
     return Cat("the columns ", Shown(table.header[0]), " and ", Shown(table.header[1]),
                " were read as one set of nodes, so an id that is in both is one node: pass "

@@ -21,9 +21,9 @@ const Words kNoNodes = {"id",   "index",     "row",  "edge", "edge_id",
                         "time", "timestamp", "date", "year", "unnamed: 0"};
 
 // Alone, "head" may be either end of an arc. Beside a relation, it is the subject of a triple.
-const Words kRelations = {"relation", "predicate", "rel", "r", "p", "type", "label"};
-const Words kSubjects = {"head", "subject", "h", "s"};
-const Words kObjects = {"tail", "object", "t", "o"};
+const Words kRelations = {"relation", "predicate", "rel", "pred", "r", "p", "type", "label"};
+const Words kSubjects = {"head", "subject", "subj", "h", "s"};
+const Words kObjects = {"tail", "object", "obj", "o", "t"};  // Beside "o", "t" is a time.
 
 bool IsAnyOf(std::string_view word, Words words) {
   return std::ranges::count(words, Lowered(word)) > 0;
@@ -89,8 +89,10 @@ Fields FieldsOfEnd(const Record& header, size_t end) {
     }
   }
   const auto has = [&](Words words) { return !FieldsWith(header, words).empty(); };
-  if (!has(kRelations) || !has(kSubjects) || !has(kObjects)) return {};
-  return FieldsWith(header, end == 0 ? kSubjects : kObjects);
+  if (has(kRelations) && has(kSubjects) && has(kObjects))
+    return FieldsWith(header, end == 0 ? kSubjects : kObjects);
+  const bool is_triple = header.size() == 3 && IsAnyOf(header[1], {"relation", "predicate", "rel"});
+  return is_triple ? Fields{2 * end} : Fields{};
 }
 
 // What two names share, if they go on to count: as gene_a and gene_b do, V1 and V2, or u and v.
@@ -126,13 +128,20 @@ Fields GivenFields(const TextWindow& window, const SampledRow& top,
   return fields;
 }
 
+bool HasAnotherUse(std::string_view name) {
+  return IsAnyOf(name, kNoNodes) || (name.size() > 1 && IsAnyOf(Essence(name), kRelations));
+}
+
 [[noreturn]] void FailUnclear(const TextWindow& window, const SampledRow& top, bool is_header,
                               Rows data) {
   const bool ragged =
       std::ranges::any_of(data, [&](const Record& row) { return row.size() != top.size(); });
+  Fields likely = FieldsWhere(top, [&](size_t i) { return !HasAnotherUse(top[i]); });
+  if (likely.size() < 2) likely = {0, 1};
   const std::string advice =
-      is_header ? Cat("columns, with the names of two or three of them, such as (", Shown(top[0]),
-                      ", ", Shown(top[1]), "), and bipartite=True if those are two sets of nodes")
+      is_header
+          ? Cat("columns, with the names of two or three of them, such as (", Shown(top[likely[0]]),
+                ", ", Shown(top[likely[1]]), "), and bipartite=True if those are two sets of nodes")
       : ragged
           ? "format='adjlist' if each line lists a node and its neighbours, or else columns"
           : "columns, such as (0, 1) or (0, 1, 2), or format='adjlist' for lists of neighbours";
@@ -157,9 +166,7 @@ Fields UsualFields(const TextWindow& window, const SampledRow& top, bool is_head
   const bool named = roles[0] && roles[1];
   for (size_t role = 0; !named && role < (in_order ? 3 : 2) && !others.empty(); ++role) {
     if (roles[role]) continue;
-    const std::string_view name = top[others.front()];
-    const bool has_another_use =
-        IsAnyOf(name, kNoNodes) || (name.size() > 1 && IsAnyOf(Essence(name), kRelations));
+    const bool has_another_use = HasAnotherUse(top[others.front()]);
     if (has_a_choice && has_another_use && role < 2) FailUnclear(window, top, is_header, data);
     if (!is_header || !has_another_use || role < 2) roles[role] = others.front();
     others.erase(others.begin());
@@ -229,14 +236,18 @@ void ChooseColumns(const TextWindow& window, const TextOptions& options, const S
   if (fields.size() > 3) table.columns.time = fields[3];
   table.fewest_fields = std::ranges::max(fields) + 1;
   table.most_fields = std::max(top.size(), table.fewest_fields);
-  if (!is_header) return;
+  if (is_header) NoteEnds(top, table.columns.ends, table);
+}
+
+void NoteEnds(const Record& header, std::array<size_t, 2> ends, Table& table) {
   const auto [source, target] =
-      table.header = {std::string(top[fields[0]]), std::string(top[fields[1]])};
+      table.header = {std::string(header[ends[0]]), std::string(header[ends[1]])};
   ReadAnnotations(source, table.declared);
   const auto group = [](std::string_view name) {
     return name.substr(std::min(name.find("_ID("), name.size()));
   };
-  const bool known = NamesBothEnds(top) && group(source) == group(target);  // As in :END_ID(Film).
+  const bool known =
+      NamesBothEnds(header) && group(source) == group(target);  // As in :END_ID(Film).
   table.may_be_two_sets =
       !known && Lowered(source) != Lowered(target) && !SharedStem(source, target);
 }

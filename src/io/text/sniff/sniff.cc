@@ -52,7 +52,9 @@ class Sniffer {
         Filled(rows_[0]) > 1) {
       rows_[0].fields.insert(rows_[0].fields.begin(), Field());
     }
-    if (options_.header != false && !rows_.empty() && !FindNamedHeader()) GuessHeader();
+    const bool is_declared = table_.declared.is_konect && !rows_.empty() && IsNumber(rows_[0][0]);
+    if (options_.header != false && !rows_.empty() && !is_declared && !FindNamedHeader())
+      GuessHeader();
     if (header_ || !Data().empty())
       ChooseColumns(window_, options_, header_ ? *header_ : Data()[0], header_.has_value(), Data(),
                     table_);
@@ -61,6 +63,11 @@ class Sniffer {
     table_.dialect.decimal =
         options_.decimal ? *options_.decimal : DecimalMark(window_, Data(), table_);
     table_.doubts_comments = !options_.comments && MayBeNames();
+    table_.may_be_triples = !header_ && options_.columns.empty() && !Data().empty() &&
+                            all_of(Data(), [](const Record& row) {
+                              return row.size() == 3 && IsNumber(row[0]) && !IsNumber(row[1]) &&
+                                     all_of(row[2], IsDigit);
+                            });
     table_.bipartite = options_.bipartite.value_or(table_.declared.bipartite);
     if (header_ || first_ > 0) AdvancePast(window_, header_ ? header_->raw : rows_[first_ - 1].raw);
     return table_;
@@ -96,6 +103,8 @@ class Sniffer {
     SampledRow header;  // As SNAP writes it. If it declares names, they may be any words.
     if (!rows_[0].comment_above.empty())
       header = {Uncommented(rows_[0].comment_above, table_.dialect)};
+    if (header.fields.size() == rows_[0].size() + 1 && header[0].empty())
+      header.fields.erase(header.fields.begin());
     const size_t most = DeclaresNames(header[0]) ? 0 : kMostTitles;
     for (size_t i = 0; i < std::min(rows_.size(), most); ++i) {
       const Record& row = rows_[i];
@@ -106,7 +115,11 @@ class Sniffer {
       TakeHeader(i);
       return true;
     }
-    if (header.size() != rows_[0].size() || !IsNamedHeader(header)) return false;
+    if (header.size() != rows_[0].size()) return false;
+    if (Lowered(header[0]).ends_with("id") && Lowered(header[1]).ends_with("id") &&
+        options_.columns.empty())
+      NoteEnds(header, {0, 1}, table_);
+    if (!IsNamedHeader(header)) return false;
     header.line = window_.LineAt(header.raw.data() - window_.text().data());
     header_ = std::move(header);
     return true;
@@ -170,6 +183,7 @@ class Sniffer {
     table_.ids = KindOfIds(options_, as_names_, Data(), [&](const Record& row) {
       return IsNumber(row[ends[0]]) && IsNumber(row[ends[1]]);
     });
+    if (table_.declared.any_integers && !options_.relabel) table_.ids = IdKind::kIntegers;
     if (table_.declared.exact_names && options_.relabel != false) table_.ids = IdKind::kNames;
     // A space inside a name would shift the fields after it, which only their number can show.
     const bool may_shift = table_.ids == IdKind::kNames || options_.columns.empty();

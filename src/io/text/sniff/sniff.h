@@ -32,6 +32,7 @@ std::vector<size_t> UsedFields(Rows rows);  // Those of the first row that are n
 // Sets the table's columns. `top` is the header, or without one the first edge.
 void ChooseColumns(const TextWindow& window, const TextOptions& options, const SampledRow& top,
                    bool is_header, Rows data, Table& table);
+void NoteEnds(const Record& header, std::array<size_t, 2> ends, Table& table);
 
 }  // namespace graphrt::io
 
