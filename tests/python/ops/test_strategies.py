@@ -1,4 +1,4 @@
-"""Every strategy is right, tiles and passes give the bits of the plain order.
+"""Every strategy is right, and tiles, passes and clusters give the bits of the plain order.
 
 Which one the rule picks for which sizes is tested in C++.
 """
@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import graphrt as grt
@@ -26,7 +26,9 @@ def run(strategy, calls):
     for call in calls:
         last_strategy()
         bits.append(call().tobytes())
-        assert last_strategy() in ([strategy] if strategy else ["copy", "weighted", "general"])
+        assert last_strategy() in (
+            [strategy] if strategy else ["copy", "weighted", "extremes", "general"]
+        )
     return bits
 
 
@@ -165,3 +167,86 @@ def test_passes_do_not_change_the_bits(simd, sizes, shape, passes, dtype, in_ord
 
     columns = sizes[0] // passes + 1
     assert results(columns, 1) == results(columns, 3) == results(0, 2)
+
+
+@given(
+    support.graphs(square=True),
+    st.sampled_from([(1, 1), (1, 47), (2, 3), (8, 16)]),
+    support.floats,
+    support.rngs,
+)
+@settings(max_examples=25)
+def test_clusters_and_packing_do_not_change_the_bits(simd, edges, shape, dtype, rng):
+    assume(len(edges.src) > 0)
+    x, y, z = (
+        support.relaid(rng, support.normal(rng, (edges.num_src, *shape), dtype)) for _ in "xyz"
+    )
+    per_head = support.normal(rng, (len(edges.src), shape[0], 1), dtype)
+    w, scores = per_head[:, 0, 0], (y[..., 0], z[..., 0])
+
+    def attention(kind, g, *arrays):
+        arguments = g, *arrays, 0.2, 0.3, 1
+        saved = grt.get_func(f"graph.{kind}_attention_forward")(*arguments)
+        return [*saved, *grt.get_func(f"graph.{kind}_attention_backward")(*arguments, *saved, z)]
+
+    def results(clusters, packing):
+        with forced("force_clusters", clusters, "auto"), forced("force_packing", packing, "auto"):
+            g = simd.graph(edges)
+            calls = [partial(grt.spmm, g, x, reduce=reduce) for reduce in support.REDUCERS]
+            calls += [
+                partial(grt.spmm, g, x, w),
+                partial(grt.spmm, g, x, per_head),
+                partial(grt.spmm, g, x, w, op="add", reduce="min", return_arg=True),
+                partial(grt.spmm, g, x, w, reduce="max", return_arg=True),
+                partial(grt.spmm, g.prepare(w), x, reduce="mean"),
+                partial(grt.spmm, g.prepare(per_head), x, reduce="max"),
+                partial(attention, "dot", g, x, y, x, per_head[..., 0]),
+            ]
+            calls += [partial(grt.sddmm, g, y, x, lhs_on="dst", rhs_on="src")] * (shape[1] > 8)
+            made = []
+            for call in calls:
+                made.append(call())
+                assert last_strategy().endswith("by cluster") == (clusters == "always")
+            made += [attention("gatv2", g, x, y, x[0])]
+            made += [attention("gat", g, *scores, x, bias) for bias in (None, per_head[..., 0])]
+        arrays = (a for one in made for a in (one if isinstance(one, list | tuple) else [one]))
+        return [a.tobytes() for a in arrays if a is not None]
+
+    plain = results("never", "never")
+    for mode in [("always", "never"), ("always", "always"), ("never", "always")]:
+        assert results(*mode) == plain, mode
+
+
+@pytest.mark.parametrize(
+    ("inside", "shuffled", "expected"), [(0.8, True, True), (0, True, False), (1, False, False)]
+)
+def test_only_a_reused_graph_with_hidden_communities_gets_clusters(inside, shuffled, expected):
+    rng, nodes = np.random.default_rng(0), 60_000
+    a = rng.integers(nodes, size=6 * nodes)
+    near = a // 200 * 200 + rng.integers(200, size=len(a))
+    b = np.where(rng.random(len(a)) < inside, near, rng.permutation(a))
+    ids, loops = rng.permutation(nodes) if shuffled else np.arange(nodes), np.arange(nodes)
+    g = grt.Graph(ids[np.r_[a, b, loops]], ids[np.r_[b, a, loops]])
+    x, used, outs = support.normal(rng, (nodes, 64), "f"), [], set()
+    for _ in range(5):
+        outs.add(grt.spmm(g, x).tobytes())
+        used.append(last_strategy().endswith("by cluster"))
+    assert (used, len(outs)) == ([False] * 3 + [expected] * 2, 1)
+
+
+@given(support.graphs(), support.widths, support.floats, support.rngs)
+@settings(max_examples=25)
+def test_the_tuned_extremes_agree_with_the_general_ones(simd, edges, width, dtype, rng):
+    values = np.array([-np.inf, -1, -0.0, 0, 1, 2, np.inf, np.nan]).astype(dtype)
+    x = rng.choice(values, (edges.num_src, width), p=[0.03, *[0.186] * 5, 0.03, 0.01])
+    g, w = simd.graph(edges), rng.choice(values[1:6], len(edges.src))
+    for reduce, (weights, with_arg) in itertools.product(
+        ["max", "min"], [(w, False), (w, True), (None, True)]
+    ):
+        call = partial(grt.spmm, g, x, weights, reduce=reduce, return_arg=with_arg)
+        tuned = call()
+        assert last_strategy() in (["extremes"] if len(w) else ["general", None])
+        with forced("force_strategy", "general", None):
+            general = call()
+        for ours, theirs in zip(tuned, general, strict=True) if with_arg else [(tuned, general)]:
+            np.testing.assert_array_equal(ours.astype(float), theirs.astype(float))

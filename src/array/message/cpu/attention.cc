@@ -24,12 +24,13 @@ struct SpanEdges {
   const Span& span;
   Target side;
   const int64_t* rows;
+  const int64_t* nodes;
   const int64_t* columns;
   const int64_t* edges;
 
   int64_t count() const { return span.edges(); }
   IndexedRows On(Target target, const NDArray& a) const {
-    return target == side ? Grouped(a, span.first_row, rows) : Scattered(a, columns);
+    return target == side ? OnRows(span, a, rows, nodes) : Scattered(a, columns);
   }
 };
 
@@ -49,7 +50,12 @@ class Scorer {
 
   SpanEdges EdgesOf(const Span& span, Target side, bool with_ids = false) const {
     const bool needs_ids = with_ids || setup_.inputs.bias || dropout_.active();
-    return {span, side, ids_.RowIds(span), ids_.Columns(span),
+    const int64_t* rows = ids_.RowIds(span);
+    return {span,
+            side,
+            rows,
+            ids_.Nodes(span, rows),
+            ids_.Columns(span),
             needs_ids ? ids_.Edges(span) : nullptr};
   }
 
@@ -102,11 +108,12 @@ class Scorer {
 };
 
 template <class A>
-void Forward(const kernel::Attention& args) {
+void Forward(const kernel::Attention& args, bool tiled) {
   struct Worker {
     Scorer<A> scorer;
     RowSoftmax<A> softmax;
     Buffer<A> weights;
+    Buffer<A> stats;
   };
   const Csr& csr = args.csr;
   const NDArray& values = args.setup.inputs.values;
@@ -115,26 +122,26 @@ void Forward(const kernel::Attention& args) {
   const RowReduce sum(values.dtype(), ReduceMode::kPerHead, heads, depth);
   const RowResults results(csr, args.out);
   const Buffer<A> chunk_stats(PlanOf(csr).chunks, 2 * heads);
-  A* stats = Data<A>(args.stats);
+  const RowStore store_stats(DTypeOf<A>(), 2 * heads);
+  const int64_t* nodes = Data<int64_t>(PlanOf(csr).nodes);
 
   const auto make = [&] {
-    return Worker{{csr, args.setup}, {csr, heads}, Buffer<A>(PlanOf(csr).most_edges, heads)};
+    return Worker{{csr, args.setup},
+                  {csr, heads},
+                  Buffer<A>(PlanOf(csr).most_edges, heads),
+                  Buffer<A>(PlanOf(csr).most_rows, 2 * heads)};
   };
   const auto weigh = [&](const Worker& worker, const Span& span, void* buffer) {
     const SpanEdges at = worker.scorer.EdgesOf(span, Target::kDst);
     auto* weights = static_cast<A*>(buffer);
     worker.scorer.Score(at, weights, nullptr);
-    worker.softmax.Normalise(span, at.rows, weights,
-                             span.is_chunk() ? &chunk_stats[span.chunk * 2 * heads]
-                                             : stats + span.first_row * 2 * heads);
+    worker.softmax.Normalise(
+        span, at.rows, weights,
+        span.is_chunk() ? &chunk_stats[span.chunk * 2 * heads] : worker.stats.data());
+    if (!span.is_chunk()) store_stats(OnRows(span, args.stats), worker.stats.data(), span.rows);
     worker.scorer.Drop(at, weights);
   };
-  // Under kGatV2, the scores have just brought the values into cache, so tiles would not help.
-  const Problem problem{.message = MessageKind::kAttention,
-                        .gathered_bytes = heads * depth * values.dtype().size(),
-                        .has_heads_kernel = args.setup.score != Score::kGatV2 &&
-                                            TiledHeads::KernelFor(values, heads)};
-  if (StrategyFor(csr, problem).strategy == Strategy::kRowTiles) {
+  if (tiled) {
     TiledHeads(csr, values, heads).Sum(results, make, weigh);
   } else {
     ForEachSpan(csr, heads * (depth + 8), make, [&](const Worker& worker, const Span& span) {
@@ -143,8 +150,9 @@ void Forward(const kernel::Attention& args) {
     });
   }
   ForEachHub(csr, heads * (depth + 8), [&](const Hub& hub) {
-    RowSoftmax<A>::MergeChunks(&chunk_stats[hub.first_chunk * 2 * heads], hub.chunks, heads,
-                               stats + hub.row * 2 * heads);
+    RowSoftmax<A>::MergeChunks(
+        &chunk_stats[hub.first_chunk * 2 * heads], hub.chunks, heads,
+        Data<A>(args.stats) + (nodes ? nodes[hub.row] : hub.row) * 2 * heads);
     for (int64_t chunk = hub.first_chunk; chunk < hub.first_chunk + hub.chunks; ++chunk) {
       A* partial = reinterpret_cast<A*>(results.Chunk(chunk));
       for (int64_t head = 0; head < heads; ++head) {
@@ -214,8 +222,7 @@ class BackwardWorker {
     if (args_.setup.score == Score::kGat) {
       sum_score_(RowReduce::InOrder(args_.csr, span, Buffered(grads, heads_),
                                     sink.wide ? sink : BufferSink(row_sums_.data(), heads_)));
-      if (!sink.wide)
-        store_({sink.data, sink.stride, Iota<int64_t>()}, row_sums_.data(), span.rows);
+      if (!sink.wide) store_(sink.rows, row_sums_.data(), span.rows);
       return;
     }
     if (args_.setup.score == Score::kDot) {
@@ -224,9 +231,7 @@ class BackwardWorker {
     }
     const bool on_src = args_.side == Target::kSrc;
     simd::ReduceJob job = RowReduce::ByColumn(args_.csr, span, on_src ? in_.dst : in_.src, sink);
-    const IndexedRows own = Sequential(on_src ? in_.src : in_.dst, span.first_row);
-    job.own = own.base;
-    job.own_stride = own.stride;
+    job.own = OnRows(span, on_src ? in_.src : in_.dst);
     job.slope = args_.setup.negative_slope;
     sum_score_(job, grads);
   }
@@ -261,15 +266,50 @@ void Backward(const kernel::AttentionBackward& args) {
   if (for_values) for_values->Finish();
 }
 
+// With the arrays that `side` gathers as the route wants them.
+kernel::AttentionSetup Routed(kernel::AttentionSetup setup, Target side, const Route& route) {
+  AttentionArrays& in = setup.inputs;
+  if (side == Target::kSrc) {
+    in.dst = route.ByColumn(in.dst);
+  } else {
+    in.src = route.ByColumn(in.src);
+    in.values = setup.score == Score::kGatV2 ? in.src : route.ByColumn(in.values);
+  }
+  return setup;
+}
+
+Route RouteFor(const Csr& csr, const NDArray& gathered, bool has_heads_kernel) {
+  return {csr,
+          {.message = MessageKind::kAttention,
+           .gathered_bytes = RowWidth(gathered) * gathered.dtype().size(),
+           .has_heads_kernel = has_heads_kernel},
+          gathered};
+}
+
 }  // namespace
 
 template <>
-void Run(const kernel::Attention& args) {
-  args.stats.dtype() == kFloat64 ? Forward<double>(args) : Forward<float>(args);
+void Run(const kernel::Attention& given) {
+  const NDArray& values = given.setup.inputs.values;
+  // Under kGatV2, the scores have just brought the values into cache, so tiles would not help.
+  const Route route = RouteFor(
+      given.csr, values,
+      given.setup.score != Score::kGatV2 && TiledHeads::KernelFor(values, values.shape(1)));
+  const kernel::AttentionSetup setup = Routed(given.setup, Target::kDst, route);
+  const kernel::Attention args{route.csr(), setup, given.out, given.stats};
+  const bool tiled = route.strategy == Strategy::kRowTiles;
+  args.stats.dtype() == kFloat64 ? Forward<double>(args, tiled) : Forward<float>(args, tiled);
 }
 
 template <>
-void Run(const kernel::AttentionBackward& args) {
+void Run(const kernel::AttentionBackward& given) {
+  const bool on_src = given.side == Target::kSrc;
+  const Route route = RouteFor(given.csr, on_src ? given.grad : given.setup.inputs.values, false);
+  const auto of_dst = [&](const NDArray& a) { return on_src ? route.ByColumn(a) : a; };
+  const kernel::AttentionBackward args{
+      route.csr(),        given.side,          Routed(given.setup, given.side, route),
+      of_dst(given.grad), of_dst(given.stats), of_dst(given.mean),
+      given.grad_score,   given.grad_values,   given.grad_bias};
   args.stats.dtype() == kFloat64 ? Backward<double>(args) : Backward<float>(args);
 }
 

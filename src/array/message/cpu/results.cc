@@ -9,6 +9,7 @@ namespace graphrt::cpu {
 
 RowResults::RowResults(const Csr& csr, const NDArray& out, Reducer reduce, NDArray arg)
     : csr_(csr),
+      nodes_(Data<int64_t>(PlanOf(csr).nodes)),
       out_(out),
       reduce_(reduce),
       arg_(std::move(arg)),
@@ -18,15 +19,16 @@ RowResults::RowResults(const Csr& csr, const NDArray& out, Reducer reduce, NDArr
       chunk_args_(arg_ ? PlanOf(csr).chunks : 0, width_) {}
 
 Sink RowResults::For(const Span& span) const {
-  if (span.is_chunk()) return {Chunk(span.chunk), wide_bytes_, true};
-  const IndexedRows rows = Sequential(out_, span.first_row);
-  return {rows.base, rows.stride, out_.dtype() == AccumulatorOf(out_.dtype()), reduce_};
+  if (span.is_chunk()) return {{Chunk(span.chunk), wide_bytes_, Iota<int64_t>()}, true};
+  return {OnRows(span, out_), out_.dtype() == AccumulatorOf(out_.dtype()), reduce_};
 }
 
-int64_t* RowResults::ArgsFor(const Span& span) const {
-  if (!arg_) return nullptr;
-  return span.is_chunk() ? &chunk_args_[span.chunk * width_]
-                         : Data<int64_t>(arg_) + span.first_row * width_;
+void RowResults::WriteArgs(const Span& span, int64_t row, const int64_t* edges, int64_t count,
+                           const int32_t* positions) const {
+  const int64_t width = width_;
+  int64_t* arg = span.is_chunk() ? &chunk_args_[span.chunk * width]
+                                 : Data<int64_t>(arg_) + NodeOf(span.first_row + row) * width;
+  for (int64_t j = 0; j < width; ++j) arg[j] = count > 0 ? edges[positions[j]] : -1;
 }
 
 void RowResults::Finish() const {
@@ -52,7 +54,7 @@ void RowResults::Finish() const {
         }
       }
       writer.WriteRows(hub.row, 1, total);
-      if (args) std::copy_n(args, width, Data<int64_t>(arg_) + hub.row * width);
+      if (args) std::copy_n(args, width, Data<int64_t>(arg_) + NodeOf(hub.row) * width);
     });
   });
 }
@@ -77,7 +79,9 @@ void RowWriter::WriteRows(int64_t first_row, int64_t rows, void* totals, int64_t
     dtype == kFloat64 ? FinishInPlace(first_row, rows, static_cast<double*>(totals))
                       : FinishInPlace(first_row, rows, static_cast<float*>(totals));
   }
-  IndexedRows to = Sequential(results_.out_, first_row);
+  const int64_t* nodes = results_.nodes_;
+  IndexedRows to =
+      nodes ? Scattered(results_.out_, nodes + first_row) : Sequential(results_.out_, first_row);
   to.base += column * dtype.size();
   if (to.base != totals) store_(to, totals, rows);
 }

@@ -16,7 +16,10 @@ class RowResults {
 
   // For a kernel that finishes its rows in registers.
   Sink For(const Span& span) const;
-  int64_t* ArgsFor(const Span& span) const;
+
+  // For a row of `count` edges, from the position among them of each column's winner.
+  void WriteArgs(const Span& span, int64_t row, const int64_t* edges, int64_t count,
+                 const int32_t* positions) const;
 
   // For a caller that rescales chunks before Finish.
   char* Chunk(int64_t chunk) const { return chunks_.data() + chunk * wide_bytes_; }
@@ -26,7 +29,10 @@ class RowResults {
  private:
   friend class RowWriter;
 
+  int64_t NodeOf(int64_t row) const { return nodes_ ? nodes_[row] : row; }
+
   const Csr& csr_;
+  const int64_t* nodes_;
   NDArray out_;
   Reducer reduce_;
   NDArray arg_;

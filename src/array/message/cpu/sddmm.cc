@@ -15,8 +15,8 @@ Pairwise MessageOf(const kernel::Sddmm& args) {
                                     : Pairwise::Combine(dtype, args.op, args.broadcast);
 }
 
-void ByDestination(const kernel::Sddmm& args) {
-  const Csr& csr = *args.by_dst;
+void ByDestination(const Csr& csr, const NDArray& lhs, const NDArray& rhs,
+                   const kernel::Sddmm& args) {
   const DType dtype = args.out.dtype();
   const int64_t width = args.broadcast.width;
   const Pairwise message = MessageOf(args);
@@ -30,11 +30,11 @@ void ByDestination(const kernel::Sddmm& args) {
       [&](const auto& scratch, const Span& span) {
         const auto& [ids, buffer] = scratch;
         const auto rows_of = [&, &own = ids](const NDArray& a, Target on) {
-          return on == Target::kSrc ? Scattered(a, own.Columns(span))
-                                    : Grouped(a, span.first_row, own.RowIds(span));
+          if (on == Target::kSrc) return Scattered(a, own.Columns(span));
+          const int64_t* rows = own.RowIds(span);
+          return OnRows(span, a, rows, own.Nodes(span, rows));
         };
-        message(buffer.data(), rows_of(args.lhs, args.lhs_on), rows_of(args.rhs, args.rhs_on),
-                span.edges());
+        message(buffer.data(), rows_of(lhs, args.lhs_on), rows_of(rhs, args.rhs_on), span.edges());
         store(OnEdges(csr, args.out, ids.Edges(span)), buffer.data(), span.edges());
       });
 }
@@ -139,12 +139,13 @@ void Run(const kernel::Sddmm& args) {
   const NDArray& src = lhs_on_src ? args.lhs : args.rhs;
   const NDArray& dst = lhs_on_src ? args.rhs : args.lhs;
   const int64_t size = src.dtype().size();
-  const Choice choice = StrategyFor(
-      *args.by_dst, {MessageKind::kDot, {}, RowWidth(src) * size, RowWidth(dst) * size});
-  if (choice.strategy == Strategy::kRowTiles) return ByTile(TilesOf(*args.by_dst), args);
-  if (choice.strategy == Strategy::kPasses)
-    return InPasses({*args.by_dst, choice.pass_columns}, args);
-  ByDestination(args);
+  const Route route(*args.by_dst,
+                    {MessageKind::kDot, {}, RowWidth(src) * size, RowWidth(dst) * size}, src);
+  if (route.strategy == Strategy::kRowTiles) return ByTile(TilesOf(*args.by_dst), args);
+  if (route.strategy == Strategy::kPasses)
+    return InPasses({*args.by_dst, route.pass_columns}, args);
+  const NDArray gathered = route.ByColumn(src);
+  ByDestination(route.csr(), lhs_on_src ? gathered : dst, lhs_on_src ? dst : gathered, args);
 }
 
 }  // namespace graphrt::cpu

@@ -56,7 +56,7 @@ class SoftmaxWorker {
     if (!known) {
       for (int64_t i = 0; i < size; ++i) spare[i] = p[i] * grad[i];
       sum_(RowReduce::InOrder(args_.csr, span, Buffered(spare, width_),
-                              {totals.base, totals.stride, true}));
+                              {{totals.base, totals.stride, Iota<int64_t>()}, true}));
     }
     subtract_(spare, Buffered(grad, width_), totals, span.edges());
     for (int64_t i = 0; i < size; ++i) p[i] *= spare[i];

@@ -27,6 +27,10 @@ int64_t HeadsOf(const kernel::Spmm& args) {
 
 MessageKind KindOf(const kernel::Spmm& args, int64_t heads) {
   if (heads > 0) return heads == 1 ? MessageKind::kScaled : MessageKind::kPerHead;
+  if (args.x && args.reduce > Reducer::kMean) {
+    const bool scaled = args.op == MessageOp::kMul && RowWidth(args.w) == 1;
+    if (scaled || (!args.w && args.arg)) return MessageKind::kExtreme;
+  }
   if (args.op != MessageOp::kCopy || args.arg) return MessageKind::kOther;
   if (args.x) return MessageKind::kSource;
   const bool narrow_ids = WeightsInOrder(args) || args.csr.edge_ids.dtype() == kInt32;
@@ -109,6 +113,39 @@ void ReduceWeighted(const kernel::Spmm& args, int64_t heads, const RowResults& r
         fetch(scratch.first, span, scratch.second.data());
         sum(span, scratch.second.data());
       });
+}
+
+void ReduceExtremes(const kernel::Spmm& args, const RowResults& results) {
+  struct Scratch {
+    SpanIds ids;
+    Buffer<char> weights;
+    Buffer<int32_t> positions;
+  };
+  const Csr& csr = args.csr;
+  const DType dtype = args.out.dtype();
+  const int64_t width = args.broadcast.width;
+  const simd::ExtremesKernel kernel = DispatchIsa([&](auto isa) {
+    return simd::SelectExtremes<isa()>(dtype, args.reduce == Reducer::kMax,
+                                       static_cast<bool>(args.arg), width);
+  });
+  const std::optional<WeightFetch> fetch =
+      args.w ? std::optional(WeightFetch(args, 1)) : std::nullopt;
+  const auto make = [&] {
+    return Scratch{SpanIds(csr), Buffer<char>(PlanOf(csr).most_edges, AccumulatorOf(dtype).size()),
+                   Buffer<int32_t>(args.arg ? PlanOf(csr).most_rows : 0, width)};
+  };
+  ForEachSpan(csr, width, make, [&](const Scratch& own, const Span& span) {
+    simd::ReduceJob job = RowReduce::ByColumn(csr, span, args.x, results.For(span));
+    if (fetch) (*fetch)(own.ids, span, own.weights.data());
+    job.weights = fetch ? own.weights.data() : nullptr;
+    kernel(job, width, own.positions.data());
+    if (!args.arg) return;
+    const int64_t* edges = own.ids.Edges(span);
+    for (int64_t row = 0; row < span.rows; ++row) {
+      results.WriteArgs(span, row, edges + job.offsets[row] - job.offsets[0],
+                        job.offsets[row + 1] - job.offsets[row], &own.positions[row * width]);
+    }
+  });
 }
 
 // `heads` is 0 without weights.
@@ -197,11 +234,7 @@ class AnyMessage {
     const int64_t width = width_;
     if (count == 0) std::fill_n(acc, width, 0);
     writer_.WriteSpan(span, row, 1, acc);
-    if (int64_t* arg = results_.ArgsFor(span)) {
-      const int32_t* positions = positions_.data();
-      for (int64_t j = 0; j < width; ++j)
-        arg[row * width + j] = count > 0 ? edges[positions[j]] : -1;
-    }
+    if (args_.arg) results_.WriteArgs(span, row, edges, count, positions_.data());
   }
 
   const kernel::Spmm& args_;
@@ -228,12 +261,16 @@ void ReduceAnyMessage(const kernel::Spmm& args, const RowResults& results) {
 }  // namespace
 
 template <>
-void Run(const kernel::Spmm& args) {
-  const Csr& csr = args.csr;
+void Run(const kernel::Spmm& given) {
+  const int64_t heads = HeadsOf(given);
+  const Route route(given.csr, ProblemOf(given, heads), given.x);
+  const Csr& csr = route.csr();
+  const NDArray x = route.ByColumn(given.x);
+  const NDArray w = given.stored ? route.InOrder(*given.stored) : given.w;
+  const kernel::Spmm args{
+      csr, x, w, given.op, given.reduce, given.broadcast, given.out, given.arg, given.stored};
   const RowResults results(csr, args.out, args.reduce, args.arg);
-  const int64_t heads = HeadsOf(args);
-  const Choice choice = StrategyFor(csr, ProblemOf(args, heads));
-  switch (choice.strategy) {
+  switch (route.strategy) {
     case Strategy::kSlicedTiles:
       TiledSpmm(TilesOf(csr), args, results);
       break;
@@ -242,13 +279,16 @@ void Run(const kernel::Spmm& args) {
           .Sum(results, [&] { return SpanIds(csr); }, WeightFetch(args, heads));
       break;
     case Strategy::kPasses:
-      ReduceInPasses({csr, choice.pass_columns}, args, heads, results);
+      ReduceInPasses({csr, route.pass_columns}, args, heads, results);
       break;
     case Strategy::kCopy:
       ReduceCopies(args, results);
       break;
     case Strategy::kWeighted:
       ReduceWeighted(args, heads, results);
+      break;
+    case Strategy::kExtremes:
+      ReduceExtremes(args, results);
       break;
     case Strategy::kGeneral:
       ReduceAnyMessage(args, results);
@@ -260,8 +300,14 @@ void Run(const kernel::Spmm& args) {
 template <>
 void Run(const kernel::Prepare& args) {
   constexpr int64_t kUsualRowBytes = 512;  // The features are not known yet.
-  const Problem expected{MessageKind::kSource, {.reused = true}, kUsualRowBytes};
-  if (StrategyFor(args.csr, expected).strategy != Strategy::kSlicedTiles) return;
+  const Route route(args.csr,
+                    {.message = MessageKind::kSource,
+                     .graph = {.reused = true},
+                     .gathered_bytes = kUsualRowBytes,
+                     .gathered_lines = 8},
+                    {});
+  route.InOrder(args.stored);
+  if (route.strategy != Strategy::kSlicedTiles) return;
   const Tiles& tiles = TilesOf(args.csr);
   if (args.stored.rows && RowWidth(args.stored.rows) == 1) PackedWeights(tiles, args.stored);
 }

@@ -76,8 +76,7 @@ simd::ReduceJob RowReduce::InOrder(const Csr& csr, const Span& span, const Index
           .readable = span.edges(),
           .x = buffer.base,
           .x_stride = buffer.stride,
-          .out = sink.data,
-          .out_stride = sink.stride,
+          .out = sink.rows,
           .wide_out = sink.wide,
           .finish = sink.finish};
 }

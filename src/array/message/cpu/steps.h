@@ -34,6 +34,16 @@ inline IndexedRows Grouped(const NDArray& a, int64_t first, const int64_t* index
   return rows;
 }
 
+// The rows of a node array that belong to a span: one for each of its rows, or of its edges. The
+// ids are from SpanIds.
+inline IndexedRows OnRows(const Span& span, const NDArray& a) {
+  return span.nodes ? Scattered(a, span.nodes) : Sequential(a, span.first_row);
+}
+inline IndexedRows OnRows(const Span& span, const NDArray& a, const int64_t* row_ids,
+                          const int64_t* nodes) {
+  return span.nodes ? Grouped(a, 0, nodes) : Grouped(a, span.first_row, row_ids);
+}
+
 // Rows of a buffer.
 template <class A>
 IndexedRows Buffered(const A* data, int64_t width, const int64_t* index = Iota<int64_t>()) {
@@ -95,15 +105,14 @@ class RowStore {
 
 // Where a span's results go, one row each.
 struct Sink {
-  char* data;
-  int64_t stride;
+  IndexedRows rows;
   bool wide;                       // Whether it has the type of accumulation.
   Reducer finish = Reducer::kSum;  // For FinishRow.
 };
 
 template <class A>
 Sink BufferSink(A* data, int64_t width) {
-  return {reinterpret_cast<char*>(data), width * static_cast<int64_t>(sizeof(A)), true};
+  return {Buffered(data, width), true};
 }
 
 // Reduces the rows that a span's edges gather.

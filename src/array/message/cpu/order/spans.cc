@@ -61,6 +61,15 @@ const SpanPlan& PlanOf(const Csr& csr) {
   return csr.cache->Get<Plans>().spans.Get([&] { return MakePlan(csr); });
 }
 
+void PlanReordered(const Csr& csr, const NDArray& nodes) {
+  csr.cache->Get<Plans>().spans.Get([&] {
+    SpanPlan plan = MakePlan(csr);
+    plan.nodes = nodes;
+    for (Span& span : plan.spans) span.nodes = Data<int64_t>(nodes) + span.first_row;
+    return plan;
+  });
+}
+
 const int64_t* SpanIds::RowIds(const Span& span) const {
   int64_t* rows = ids_.data();
   const int64_t* offsets = span.Offsets(csr_);
@@ -71,6 +80,13 @@ const int64_t* SpanIds::RowIds(const Span& span) const {
     ++rows[offsets[row] - offsets[0]];
   std::partial_sum(rows, rows + edges, rows);
   return rows;
+}
+
+const int64_t* SpanIds::Nodes(const Span& span, const int64_t* row_ids) const {
+  if (!span.nodes) return nullptr;
+  int64_t* nodes = ids_.data() + 3 * most_;
+  for (int64_t i = 0, edges = span.edges(); i < edges; ++i) nodes[i] = span.nodes[row_ids[i]];
+  return nodes;
 }
 
 const int64_t* SpanIds::Columns(const Span& span) const {

@@ -22,8 +22,9 @@ inline constexpr int64_t kMaxSpan = 2 * kChunkEdges;
 struct Span {
   int64_t first_row;
   int64_t rows;
-  std::array<int64_t, 2> bounds;  // Its first edge, and the end.
-  int64_t chunk = -1;             // Counted over all hubs.
+  std::array<int64_t, 2> bounds;   // Its first edge, and the end.
+  int64_t chunk = -1;              // Counted over all hubs.
+  const int64_t* nodes = nullptr;  // What each row stands for, if the Csr's rows are reordered.
 
   int64_t first_edge() const { return bounds[0]; }
   int64_t edges() const { return bounds[1] - bounds[0]; }
@@ -49,10 +50,14 @@ struct SpanPlan {
   int64_t most_edges = 0;  // In any span.
   int64_t most_rows = 0;
   int64_t spread = 0;  // As in GraphShape.
+  NDArray nodes;       // As in Span, for all the rows; or null.
 };
 
 // Built on first use, and kept with the Csr.
 const SpanPlan& PlanOf(const Csr& csr);
+
+// For a new Csr whose row i stands for nodes[i], which are int64.
+void PlanReordered(const Csr& csr, const NDArray& nodes);
 
 // 0, 1, 2 and so on, for one span.
 template <class Index>
@@ -71,9 +76,10 @@ void CopyEdgeIds(const Csr& csr, int64_t first, int64_t count, int64_t* to);
 // The ids that go with each edge of a span. Each call fills a buffer that its next call reuses.
 class SpanIds {
  public:
-  explicit SpanIds(const Csr& csr) : csr_(csr), most_(PlanOf(csr).most_edges), ids_(3, most_) {}
+  explicit SpanIds(const Csr& csr) : csr_(csr), most_(PlanOf(csr).most_edges), ids_(4, most_) {}
 
   const int64_t* RowIds(const Span& span) const;  // Counted from the span's first.
+  const int64_t* Nodes(const Span& span, const int64_t* row_ids) const;  // If it has `nodes`.
   const int64_t* Columns(const Span& span) const;
   const int64_t* Edges(const Span& span) const;
 
@@ -83,14 +89,19 @@ class SpanIds {
   Buffer<int64_t> ids_;
 };
 
+inline constexpr int64_t kWorkPerTask = 1 << 18;
+
+// Reordered rows share their sources, so a thread takes several clusters: a few milliseconds.
+inline constexpr int64_t kWorkPerReorderedTask = 1 << 25;
+
 // Calls body(scratch, item) for each item of [0, count), in parallel. Each worker makes its own
 // scratch. An item costs about `work` units.
 template <class Make, class Body>
-void ForEachWithScratch(int64_t count, int64_t work, const Make& make, const Body& body) {
-  constexpr int64_t kWorkPerTask = 1 << 18;
-  work = std::clamp<int64_t>(work, 1, kWorkPerTask);
-  const int workers = WorkersFor(std::min(count, kWorkPerTask) * work);
-  const int64_t step = std::clamp<int64_t>(count / (int64_t{8} * workers), 1, kWorkPerTask / work);
+void ForEachWithScratch(int64_t count, int64_t work, const Make& make, const Body& body,
+                        int64_t work_per_task = kWorkPerTask) {
+  work = std::clamp<int64_t>(work, 1, work_per_task);
+  const int workers = WorkersFor(std::min(count, work_per_task) * work);
+  const int64_t step = std::clamp<int64_t>(count / (int64_t{8} * workers), 1, work_per_task / work);
   std::vector<std::optional<decltype(make())>> scratch(workers);
   ParallelFor((count + step - 1) / step, workers, [&](int64_t task, int worker) {
     auto& own = scratch[worker];
@@ -106,8 +117,10 @@ void ForEachSpan(const Csr& csr, int64_t width, const Make& make, const Body& bo
   const std::vector<Span>& spans = PlanOf(csr).spans;
   const auto count = static_cast<int64_t>(spans.size());
   const int64_t size = (csr.num_edges + csr.num_rows()) / std::max<int64_t>(count, 1);
-  ForEachWithScratch(count, size * std::clamp<int64_t>(width, 4, 1 << 20), make,
-                     [&](auto& scratch, int64_t i) { body(scratch, spans[i]); });
+  ForEachWithScratch(
+      count, size * std::clamp<int64_t>(width, 4, 1 << 20), make,
+      [&](auto& scratch, int64_t i) { body(scratch, spans[i]); },
+      PlanOf(csr).nodes ? kWorkPerReorderedTask : kWorkPerTask);
 }
 
 // Calls body(hub) for each hub, in parallel.

@@ -26,6 +26,8 @@ bool CanRun(Strategy strategy, const Problem& problem) {
       return is(kSource, kEdge);
     case Strategy::kWeighted:
       return is(kScaled, kPerHead, kAttention);
+    case Strategy::kExtremes:
+      return gathers && is(kExtreme);
     default:
       return !is(kAttention);
   }
@@ -64,6 +66,35 @@ int64_t ColumnsPerPass(const Problem& problem, int64_t cache_bytes) {
   return static_cast<int64_t>(std::ceil(static_cast<double>(graph.columns) / passes));
 }
 
+bool ClustersPay(const Problem& problem) {
+  constexpr int64_t kLeastRowBytes = 32;   // Below this, the ids and the results cost as much.
+  constexpr int64_t kCoreBytes = 1 << 20;  // About a core's own cache.
+  constexpr int64_t kLeastEdges = 4;       // With fewer, a row is hardly gathered twice.
+  const GraphShape& graph = problem.graph;
+  const int64_t row_bytes = problem.gathered_bytes;
+  return row_bytes >= kLeastRowBytes && graph.columns > 8 * kCoreBytes / row_bytes &&
+         graph.edges >= kLeastEdges * graph.columns && graph.spread > kCoreBytes / row_bytes;
+}
+
+// Whether a copy saves more lines than it moves, where a line that is gathered counts for more.
+bool AligningPays(const Problem& problem) {
+  constexpr int64_t kWidestRow = 256;  // A wider one gains little, and its copy takes much memory.
+  constexpr int64_t kCoreBytes = 1 << 20;
+  const GraphShape& graph = problem.graph;
+  const int64_t bytes = problem.gathered_bytes;
+  if (bytes == 0 || bytes > kWidestRow || graph.spread < kCoreBytes / bytes) return false;
+  const double lines = std::ceil(static_cast<double>(bytes) / 64);
+  return static_cast<double>(graph.edges) * (problem.gathered_lines - lines) >
+         5 * lines * static_cast<double>(graph.columns);
+}
+
+Strategy RowByRow(const Problem& problem) {
+  for (const Strategy plain : {Strategy::kCopy, Strategy::kWeighted, Strategy::kExtremes}) {
+    if (CanRun(plain, problem)) return plain;
+  }
+  return Strategy::kGeneral;
+}
+
 }  // namespace
 
 Choice ChooseStrategy(const Problem& problem, int64_t cache_bytes, const Overrides& overrides) {
@@ -78,14 +109,19 @@ Choice ChooseStrategy(const Problem& problem, int64_t cache_bytes, const Overrid
     if (overrides.tiles.value_or(tiles_if_reused && problem.graph.reused))
       return {tiled, 0, tiles_if_reused};
   }
-  if (CanRun(Strategy::kPasses, problem)) {
-    const int64_t columns = overrides.pass_columns.value_or(ColumnsPerPass(problem, cache_bytes));
-    if (columns > 0) return {Strategy::kPasses, columns, tiles_if_reused};
+  const bool gathers = problem.graph.edges > 0 && problem.gathered_lines > 0;
+  Choice choice{RowByRow(problem), 0, tiles_if_reused};
+  choice.wants_clusters = gathers && problem.graph.rows == problem.graph.columns &&
+                          overrides.clusters.value_or(!tiles_if_reused && ClustersPay(problem));
+  choice.clustered = choice.wants_clusters && problem.graph.clustered;
+  if (!choice.clustered && CanRun(Strategy::kPasses, problem))
+    choice.pass_columns = overrides.pass_columns.value_or(ColumnsPerPass(problem, cache_bytes));
+  if (choice.pass_columns > 0) {
+    choice.strategy = Strategy::kPasses;
+  } else {
+    choice.aligns = gathers && overrides.packing.value_or(AligningPays(problem));
   }
-  for (const Strategy plain : {Strategy::kCopy, Strategy::kWeighted}) {
-    if (CanRun(plain, problem)) return {plain, 0, tiles_if_reused};
-  }
-  return {Strategy::kGeneral, 0, tiles_if_reused};
+  return choice;
 }
 
 }  // namespace graphrt::cpu

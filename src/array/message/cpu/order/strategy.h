@@ -15,6 +15,7 @@ enum class Strategy : uint8_t {
   kPasses,       // A pass over the rows for each range of columns. See passes.h.
   kCopy,         // Row by row, reducing what is gathered in registers.
   kWeighted,     // The same, with a weight for each edge or head.
+  kExtremes,     // The same under max or min, with a weight for each edge or with the arg.
   kGeneral,      // Row by row, through a buffer of messages.
 };
 
@@ -24,6 +25,7 @@ enum class MessageKind : uint8_t {
   kEdge,       // The edge's own row, with no arg, at a position that fits 32 bits.
   kScaled,     // The source's row times one weight, under sum or mean.
   kPerHead,    // The same with a weight for each of several heads, under sum.
+  kExtreme,    // The source's row under max or min, times one weight or with the arg.
   kAttention,  // The same with weights that are made on the way.
   kDot,        // A dot product of the two ends' rows, which is stored.
   kOther,
@@ -33,8 +35,9 @@ struct GraphShape {
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t edges = 0;
-  int64_t spread = 0;   // How many columns the middle half of a typical row spans.
-  bool reused = false;  // Whether an earlier call could have used tiles, or reuse was announced.
+  int64_t spread = 0;      // How many columns the middle half of a typical row spans.
+  bool reused = false;     // Whether an earlier call could have used tiles, or reuse was announced.
+  bool clustered = false;  // Whether its rows have been put in clusters. See clusters.h.
 };
 
 struct Problem {
@@ -43,6 +46,7 @@ struct Problem {
   int64_t gathered_bytes = 0;     // Of a row that an edge gathers.
   int64_t streamed_bytes = 0;     // What each visit to a destination reads and writes.
   bool has_heads_kernel = false;  // Whether kRowTiles can sum heads of this shape.
+  double gathered_lines = 0;      // How many cache lines such a row touches, as it lies.
 };
 
 // What tests insist on. A strategy that cannot carry out the problem is never chosen.
@@ -50,12 +54,19 @@ struct Overrides {
   std::optional<Strategy> strategy = {};
   std::optional<bool> tiles = {};            // Whether tiles pay.
   std::optional<int64_t> pass_columns = {};  // 0 for no passes.
+  std::optional<bool> clusters = {};         // Whether clusters pay.
+  std::optional<bool> packing = {};          // Whether a copy of the gathered rows pays.
 };
 
 struct Choice {
   Strategy strategy = Strategy::kGeneral;
   int64_t pass_columns = 0;      // Under kPasses.
   bool tiles_if_reused = false;  // Building tiles costs about one call, so a first call does not.
+
+  // These three are for the strategies that go row by row.
+  bool wants_clusters = false;  // Whether they would pay, if the graph has any.
+  bool clustered = false;       // Whether to visit the rows cluster by cluster.
+  bool aligns = false;          // Whether to gather from a copy whose rows start at cache lines.
 };
 
 // A pure function. `cache_bytes` is the size of the last cache.

@@ -45,7 +45,13 @@ void ReduceBlock(const ReduceJob& job, const ColumnBlock& block) {
     V acc[kN];
     GRT_UNROLL
     for (int i = 0; i < kN; ++i) acc[i] = Splat<V>(start);
-    char* const out = job.carried ? job.carried[row].row : job.out + row * job.out_stride;
+    char* const out =
+        job.carried ? job.carried[row].row : job.out.base + job.out.index[row] * job.out.stride;
+    if (job.out.prefetch > 0) {
+      const char* soon = job.out.base + job.out.index[Min(row + 2, job.rows - 1)] * job.out.stride;
+      const int64_t size = job.wide_out ? sizeof(A) : sizeof(T);
+      Prefetch(soon + block.column[0] * size, kN * kL * size);
+    }
     if (job.carried) {
       constexpr int kRowsAhead = 6;
       const char* soon = job.carried[Min(row + kRowsAhead, job.rows - 1)].row;
@@ -81,7 +87,8 @@ void ReduceBlock(const ReduceJob& job, const ColumnBlock& block) {
         } else if constexpr (kExtreme) {
           acc[i] = Extreme < kMode == ReduceMode::kMax > (acc[i], value);
         } else if constexpr (kMode == ReduceMode::kGated) {
-          const auto* own = reinterpret_cast<const T*>(job.own + row * job.own_stride);
+          const auto* own =
+              reinterpret_cast<const T*>(job.own.base + job.own.index[row] * job.own.stride);
           const V sum = value + Load<kL>(own + block.column[i]);
           acc[i] = MulAdd(sum > 0 ? Splat<V>(A{1}) : Splat<V>(static_cast<A>(job.slope)), weight,
                           acc[i]);

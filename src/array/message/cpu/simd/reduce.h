@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "array/message/cpu/simd/edgewise.h"
 #include "runtime/isa.h"
 
 namespace graphrt::cpu::simd {
@@ -35,12 +36,10 @@ struct ReduceJob {
   int64_t x_stride;
   const void* weights = nullptr;
   int64_t heads = 1;
-  char* out;
-  int64_t out_stride;
+  IndexedRows out;                 // One for each row.
   bool wide_out;                   // Whether `out` has the type of accumulation, or that of `x`.
   Reducer finish = Reducer::kSum;  // For FinishRow.
-  const char* own = nullptr;       // One row per output row, of the type of `x`.
-  int64_t own_stride = 0;
+  IndexedRows own = {};            // Likewise, of the type of `x`.
   double slope = 0;
   const Carried* carried = nullptr;  // One for each row, in place of `out`.
 };
@@ -57,6 +56,12 @@ struct ColumnBlock {
 template <Isa>
 int64_t PlanReduce(DType dtype, ReduceMode mode, int64_t heads, int64_t depth, int64_t index,
                    ColumnBlock& block);
+
+// Max or min of whole rows of `width`, times one weight per edge if the job has any. Unless it is
+// null, `positions` gets `width` for each row: which of its edges won, as Fold counts them.
+using ExtremesKernel = void (*)(const ReduceJob& job, int64_t width, int32_t* positions);
+template <Isa>
+ExtremesKernel SelectExtremes(DType dtype, bool max, bool with_positions, int64_t width);
 
 }  // namespace graphrt::cpu::simd
 
