@@ -52,6 +52,7 @@ struct Caller {
 
 // calls.cc
 Owned CallPacked(PyObject* function, PyObject* args, bool release_gil, Framework* framework);
+PyObject* CallFunction(PyObject* function, PyObject* args, PyObject* keywords);  // As tp_call.
 
 // handle.cc: Python objects that own a GRTObject.
 bool IsHandle(PyObject* object);

@@ -65,13 +65,27 @@ Owned CallPacked(PyObject* function, PyObject* args, bool release_gil, Framework
   return object;
 }
 
-extern "C" GRT_API PyObject* GRTPyCall(PyObject* function, PyObject* args) {
+PyObject* CallFunction(PyObject* function, PyObject* args, PyObject* keywords) {
+  if (keywords && PyDict_Size(keywords) > 0)
+    return PyErr_Format(PyExc_TypeError, "%R takes no keyword arguments", function);
   return CallPacked(function, args, true, nullptr).release();
 }
 
-// For functions that take nanoseconds: once released, the GIL may take milliseconds to come back.
-extern "C" GRT_API PyObject* GRTPyCallBriefly(PyObject* function, PyObject* args) {
-  return CallPacked(function, args, false, nullptr).release();
+// A builtin that calls `function` with the items of one tuple, which spares the cost of ctypes. A
+// brief one keeps the GIL: once released, that may take milliseconds to come back.
+extern "C" GRT_API PyObject* GRTPyCaller(PyObject* function, int brief) {
+  static std::array<PyMethodDef, 2> methods{
+      {{"call",
+        [](PyObject* self, PyObject* args) {
+          return CallPacked(self, args, true, nullptr).release();
+        },
+        METH_O, nullptr},
+       {"call",
+        [](PyObject* self, PyObject* args) {
+          return CallPacked(self, args, false, nullptr).release();
+        },
+        METH_O, nullptr}}};
+  return PyCFunction_NewEx(&methods[brief != 0 ? 1 : 0], function, nullptr);
 }
 
 extern "C" GRT_API PyObject* GRTPyGetFunction(const char* name) {

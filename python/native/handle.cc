@@ -78,7 +78,7 @@ PyObject* Unbox(const GRTObject* object) {
   return static_cast<PyObject*>(context);
 }
 
-// The two base classes: one for any object, and one that adds the buffer protocol for arrays.
+// The base classes: for any object; for arrays, with the buffer protocol; and for functions.
 extern "C" GRT_API PyObject* GRTPyBaseTypes() {
   static std::array<PyType_Slot, 2> handle_slots{
       {{Py_tp_dealloc, reinterpret_cast<void*>(Deallocate)}, {}}};
@@ -86,11 +86,14 @@ extern "C" GRT_API PyObject* GRTPyBaseTypes() {
       {{Py_bf_getbuffer, reinterpret_cast<void*>(GetBuffer)},
        {Py_bf_releasebuffer, reinterpret_cast<void*>(ReleaseBuffer)},
        {}}};
+  static std::array<PyType_Slot, 2> function_slots{
+      {{Py_tp_call, reinterpret_cast<void*>(CallFunction)}, {}}};
   static PyObject* const kHandle = MakeType("graphrt._ffi.Handle", handle_slots.data(), nullptr);
   if (!kHandle) return nullptr;
   handle_type = reinterpret_cast<PyTypeObject*>(kHandle);
-  return Py_BuildValue("ON", kHandle,
-                       MakeType("graphrt._ffi.ArrayHandle", array_slots.data(), kHandle));
+  return Py_BuildValue("ONN", kHandle,
+                       MakeType("graphrt._ffi.ArrayHandle", array_slots.data(), kHandle),
+                       MakeType("graphrt._ffi.FunctionHandle", function_slots.data(), kHandle));
 }
 
 // A second Python object, of class `type`, for the same native object.

@@ -37,6 +37,7 @@ def _members(cls):
     for owner in cls.__mro__:
         for name, member in vars(owner).items() if owner.__module__.startswith("graphrt") else ():
             special = name.endswith("__") and inspect.isfunction(member) and name != "__init__"
+            special = special or name == "__call__"
             if special or not name.startswith("_"):
                 yield name
 

@@ -27,6 +27,8 @@ def released(request):
 def takes_the_same_calls(old, new):
     if old is None or new is None:
         return old is new
+    if old[:1] and new[:1] and old[0][0] == new[0][0] == "self":  # No caller names it.
+        old, new = old[1:], new[1:]
     by_name = {name: (kind, default) for name, kind, default in new}
     for position, (name, kind, default) in enumerate(old):
         if kind.startswith("VAR"):

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from graphrt._ffi import errors, library
-from graphrt._ffi.library import call
 
 if TYPE_CHECKING:
 
@@ -16,8 +14,11 @@ if TYPE_CHECKING:
 
     class ArrayHandle(Handle): ...
 
+    class FunctionHandle(Handle):
+        def __call__(self, *args: object) -> Any: ...
+
 else:
-    Handle, ArrayHandle = library.base_types()
+    Handle, ArrayHandle, FunctionHandle = library.base_types()
 
 _T = TypeVar("_T", bound=Handle)
 _C = TypeVar("_C")
@@ -35,7 +36,7 @@ class Object(Handle):
         return f"<{library.describe(self)} object>"
 
 
-class Function(Object):
+class Function(Object, FunctionHandle):
     """A packed function. It takes positional arguments only, and runs without the GIL.
 
     Arrays in its result have the type of its first array argument.
@@ -43,18 +44,16 @@ class Function(Object):
 
     __slots__ = ()
 
-    def __call__(self, *args: object) -> Any:
-        return call(self, args)
-
     def __repr__(self) -> str:
         return f"<graphrt.Function {library.describe(self)}>"
 
 
 def native(name: str, *, brief: bool = False) -> Callable[[tuple[object, ...]], Any]:
     """Bind a registered function, to be called with one tuple. A brief one keeps the GIL."""
-    # Holding the py_object spares ctypes from making one on every call.
-    function = ctypes.py_object(library.get_function(name.encode()))
-    return partial(library.call_briefly if brief else call, function)
+    call: Callable[[tuple[object, ...]], Any] = library.caller(
+        ctypes.py_object(library.get_function(name.encode())), brief
+    )
+    return call
 
 
 def make_function(name: str, target: Callable[..., object]) -> Function:
