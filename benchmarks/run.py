@@ -20,12 +20,13 @@ import numpy as np
 import torch
 
 import graphrt as grt
-from cases import algorithms, files, message, runtime, structure, training
+from cases import algorithms, files, message, molecules, runtime, structure, training
 from harness import report
 from harness.timing import Case, Local, Peer, compare
 from workloads import graphs
 
-WORKLOADS = (*graphs.POWER_LAW, "star", "grid", "wide-grid")
+WORKLOADS = (*graphs.POWER_LAW, *graphs.CLUSTERED, "star", "grid", "wide-grid")
+OTHER_GROUPS = runtime.GROUPS | molecules.GROUPS
 GRAPH_GROUPS = (
     message.GROUPS | structure.GROUPS | algorithms.GROUPS | training.GROUPS | files.GROUPS
 )
@@ -38,7 +39,7 @@ def _bandwidth() -> float:
 
 
 def _cases(groups: list[str], names: list[str]) -> Iterator[Case]:
-    for group, make in runtime.GROUPS.items():
+    for group, make in OTHER_GROUPS.items():
         if group in groups:
             yield from make()
     for name in names:
@@ -52,7 +53,7 @@ def _cases(groups: list[str], names: list[str]) -> Iterator[Case]:
 
 
 def main() -> None:
-    groups = [*runtime.GROUPS, *GRAPH_GROUPS]
+    groups = [*OTHER_GROUPS, *GRAPH_GROUPS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=groups, default=groups)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)

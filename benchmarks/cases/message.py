@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ import graphrt as grt
 from cases.training import pyg_layers
 from harness.timing import Case, Local, Peer, UnavailableError
 from peers.remote import Remote
-from workloads.graphs import MAIN, Groups, Workload
+from workloads.graphs import CLUSTERED, MAIN, Groups, Workload
 from workloads.inputs import features
 
 
-def _target(load: Workload, value: float) -> float | None:
+def _target(load: Workload, value: float, clustered: float | None = None) -> float | None:
+    if load.name in CLUSTERED and CLUSTERED[load.name][1] < 0.5:
+        return clustered
     return value if load.name in MAIN else None
 
 
@@ -77,7 +80,7 @@ def _reused(call: Callable[[], Any]) -> Local:
 def sums(load: Workload) -> Iterator[Case]:
     g, x, w = load.graph(), features(load.nodes, load.width), features(load.edges)
     size, table = load.edges * x[0].nbytes, torch.from_numpy(x)
-    bag = _target(load, 1.7 if load.name == "dense" else 1.0)
+    bag = _target(load, 1.7 if load.name == "dense" else 1.0, 3)
     plain = _reused(lambda: grt.spmm(g, x))
     dgl = _dgl("sum", load, 2.5 if load.name == "small" else _target(load, 1.2))
     yield Case("sum", load.name, plain, [_embedding_bag(load, x, None, bag), dgl], size)
@@ -91,7 +94,7 @@ def sums(load: Workload) -> Iterator[Case]:
             lambda: _torch_csr(load, w, lambda m: torch.sparse.mm(m, table, "sum")),
             _target(load, 2),
         ),
-        Peer("MKL", lambda: _mkl(load, x, w), _target(load, 2)),
+        Peer("MKL", lambda: _mkl(load, x, w), _target(load, 2, 2.5)),
         Peer("SciPy", lambda: Local(lambda: matrix @ x), _target(load, 6)),
     ]
     yield Case("weighted sum", load.name, weighted, peers, size)
@@ -153,6 +156,12 @@ def maximum(load: Workload) -> Iterator[Case]:
     ours = _reused(lambda: grt.spmm(g, x, reduce="max"))
     yield Case("max", load.name, ours, peers, load.edges * x[0].nbytes)
 
+    w = features(load.edges)
+    weighted = partial(_torch_csr, load, w, lambda m: torch.sparse.mm(m, table, "amax"))
+    peers = [Peer("torch.sparse.mm", weighted, _target(load, 3))]
+    ours = _reused(lambda: grt.spmm(g, x, w, reduce="max"))
+    yield Case("weighted max", load.name, ours, peers, load.edges * x[0].nbytes)
+
 
 def per_head(load: Workload) -> Iterator[Case]:
     g, x, w = load.graph(), features(load.nodes, 8, 16), features(load.edges, 8, 1)
@@ -178,7 +187,7 @@ def dot(load: Workload) -> Iterator[Case]:
     def sampled(pattern: torch.Tensor) -> torch.Tensor:
         return torch.sparse.sampled_addmm(pattern, rows, columns, beta=0).values()
 
-    peers = [Peer("sampled_addmm", lambda: _torch_csr(load, zeros, sampled), _target(load, 2.5))]
+    peers = [Peer("sampled_addmm", lambda: _torch_csr(load, zeros, sampled), _target(load, 2.5, 4))]
     yield Case(
         "dot per edge",
         load.name,
@@ -217,7 +226,7 @@ def gat(load: Workload) -> Iterator[Case]:
 
         return Local(attend)
 
-    peers = [_dgl("gat", load, _target(load, 15)), Peer("PyG", pyg, _target(load, 40))]
+    peers = [_dgl("gat", load, _target(load, 15, 15)), Peer("PyG", pyg, _target(load, 40))]
     ours = _reused(lambda: grt.gat_attention(g, *arrays))
     yield Case("gat_attention", load.name, ours, peers, load.edges * arrays[2][0].nbytes)
 
@@ -259,7 +268,7 @@ def widths(load: Workload) -> Iterator[Case]:
     for width in (1, 16, 47, 256):
         x = features(load.nodes, width)
         ours = _reused(lambda x=x: grt.spmm(g, x, w))
-        peers = [_embedding_bag(load, x, w, None)]
+        peers = [_embedding_bag(load, x, w, 1.5 if width in (16, 47) else None)]
         yield Case(f"weighted sum, width {width}", load.name, ours, peers, load.edges * x[0].nbytes)
 
 
@@ -284,14 +293,14 @@ def threads(load: Workload) -> Iterator[Case]:
 
 
 GROUPS: Groups = {
-    "sums": (sums, ("small", *MAIN, "star", "grid")),
+    "sums": (sums, ("small", *MAIN, *CLUSTERED, "star", "grid")),
     "bfloat16": (bfloat16, MAIN),
     "shuffled": (shuffled, MAIN),
     "max": (maximum, MAIN),
     "per-head": (per_head, MAIN),
-    "dot": (dot, MAIN),
+    "dot": (dot, (*MAIN, *CLUSTERED)),
     "softmax": (softmax, MAIN),
-    "gat": (gat, MAIN),
+    "gat": (gat, (*MAIN, *CLUSTERED)),
     "scatter": (scatter, MAIN),
     "csr": (to_csr, MAIN),
     "widths": (widths, ("sparse", "dense")),

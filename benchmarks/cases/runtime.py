@@ -30,7 +30,7 @@ def calls() -> Iterator[Case]:
     peers = [
         Peer("DGL's ctypes path", lambda: Remote("dgl", "call"), 4),
         Peer("bare ctypes", lambda: Local(lambda: bare(1, 2, 3), compared=False), 1 / 3),
-        Peer("apache-tvm-ffi", _tvm_ffi),
+        Peer("apache-tvm-ffi", _tvm_ffi, 1 / 1.5),
     ]
     yield Case("call with three ints", "", Local(lambda: nop(1, 2, 3), compared=False), peers)
 

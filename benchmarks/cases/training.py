@@ -35,7 +35,8 @@ def whole_graph(load: Workload) -> Iterator[Case]:
         )
 
     g = load.graph()
-    for model, dgl, pyg in (("GCN", 2, 3), ("GAT", 5, 8)):
+    over_dgl = (3.5, 8) if load.name == "clustered" else (2, 5)
+    for model, dgl, pyg in zip(("GCN", "GAT"), over_dgl, (3, 8), strict=True):
         peers = [
             Peer("DGL", lambda m=model: Remote("dgl", f"train_{m.lower()}", load), dgl),
             Peer(
@@ -45,7 +46,9 @@ def whole_graph(load: Workload) -> Iterator[Case]:
         if model == "GCN":
             matrix = g.reverse().to_torch_sparse(layout=torch.sparse_csr)
             peers.append(Peer("PyG, sparse CSR", lambda a=matrix: step(pyg_layers(), "GCN", a)))
-        yield Case(f"{model} training step", load.name, step(nn, model, g), peers)
+        ours = step(nn, model, g)
+        ours.seconds(4)  # Graphrt changes a graph's layout once it has been used a few times.
+        yield Case(f"{model} training step", load.name, ours, peers)
 
 
 def minibatches(load: Workload) -> Iterator[Case]:
@@ -98,7 +101,7 @@ def layers(load: Workload) -> Iterator[Case]:
 
 
 GROUPS: Groups = {
-    "training": (whole_graph, ("sparse",)),
+    "training": (whole_graph, ("sparse", "clustered")),
     "minibatches": (minibatches, ("large",)),
     "layers": (layers, ("small",)),
 }

@@ -15,7 +15,7 @@ from workloads.inputs import sample
 
 ROUNDS = 9
 LEAST_ROUNDS = 3
-SECONDS_PER_CONTENDER = 3.0  # A slower one drops out after LEAST_ROUNDS. graphrt stays longer.
+SECONDS_PER_CONTENDER = 3.0  # A slower peer drops out after LEAST_ROUNDS.
 LEAST_BATCH_SECONDS = 0.02
 
 
@@ -97,7 +97,7 @@ class Case:
 
 @dataclass
 class Row:
-    """One comparison. `ratio` is the peer's median time over ours; `spread` is by round."""
+    """One comparison. `ratio` and `spread` are the median and the range of the ratios by round."""
 
     operation: str
     workload: str
@@ -135,9 +135,15 @@ def compare(case: Case) -> Iterator[Row]:
     times: dict[str, list[float]] = {name: [] for name in running}
     calls = dict.fromkeys(running, 1)
     for turn in range(ROUNDS):
+        peers = [
+            name
+            for name in running
+            if name and (turn < LEAST_ROUNDS or sum(times[name]) <= SECONDS_PER_CONTENDER)
+        ]
+        if not peers and turn >= LEAST_ROUNDS:
+            break
         for name, contender in running.items():
-            allowed = SECONDS_PER_CONTENDER * (1 if name else 4)
-            if turn >= LEAST_ROUNDS and sum(times[name]) > allowed:
+            if name and name not in peers:
                 continue
             seconds = contender.seconds(calls[name])
             while turn == 0 and seconds * calls[name] < LEAST_BATCH_SECONDS:
@@ -153,5 +159,5 @@ def compare(case: Case) -> Iterator[Row]:
         else:
             by_round = [a / b for a, b in zip(times[peer.name], times[""], strict=False)]
             row.peer_seconds = statistics.median(times[peer.name])
-            row.ratio, row.spread = row.peer_seconds / ours, (min(by_round), max(by_round))
+            row.ratio, row.spread = statistics.median(by_round), (min(by_round), max(by_round))
         yield row

@@ -20,6 +20,12 @@ POWER_LAW = {
     "dense": (58_241, 14_000_000, 128),  # Reddit, scaled down
     "large": (612_257, 30_000_000, 100),  # ogbn-products, scaled down
 }
+#: The power-law graph whose size each takes, and the share of pairs that ignore the communities.
+CLUSTERED = {
+    "clustered": ("sparse", 0.2),
+    "clustered-mixed": ("sparse", 0.5),
+    "clustered-large": ("large", 0.2),
+}
 GRID_SIDES = {"grid": 1000, "wide-grid": 2000}
 MAIN = ("sparse", "dense", "large")
 
@@ -61,9 +67,28 @@ def _both_ways(name: str, nodes: int, width: int, a: np.ndarray, b: np.ndarray) 
     return Workload(name, nodes, width, np.concatenate([a, b]), np.concatenate([b, a]))
 
 
+def _clustered(name: str, rng: np.random.Generator) -> Workload:
+    like, mixing = CLUSTERED[name]
+    nodes, edges, width = POWER_LAW[like]
+    sizes = np.exp(rng.uniform(np.log(50), np.log(5000), nodes // 50)).astype(int)
+    bounds = np.unique(np.minimum(np.concatenate([[0], np.cumsum(sizes)]), nodes))
+    weights = rng.permutation((np.arange(nodes) + 10.0) ** -0.65)
+    totals = np.concatenate([[0], np.cumsum(weights)])
+    # Sorted, so that the searches below stay in cache.
+    a = np.repeat(np.arange(nodes), rng.multinomial(edges // 2, weights / weights.sum()))
+    community, outside = np.searchsorted(bounds, a, "right"), rng.random(len(a)) < mixing
+    low = np.where(outside, 0, totals[bounds[community - 1]])
+    high = np.where(outside, totals[-1], totals[bounds[community]])
+    b = np.minimum(np.searchsorted(totals, rng.uniform(low, high), "right"), nodes) - 1
+    ids, order = rng.permutation(nodes), rng.permutation(len(a))
+    return _both_ways(name, nodes, width, ids[a[order]], ids[b[order]])
+
+
 def make(name: str, scale: int = 1) -> Workload:
-    """Build a power-law graph, "star" (a million leaves) or a square grid."""
+    """Build a power-law or clustered graph, "star" (a million leaves) or a square grid."""
     rng = np.random.default_rng(0)
+    if name in CLUSTERED:
+        return _clustered(name, rng)
     if name == "star":
         leaves = rng.permutation(1_000_000) + 1
         return _both_ways(name, 1_000_001, 64, leaves, np.zeros_like(leaves))
