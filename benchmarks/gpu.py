@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import itertools
+import contextlib
 import traceback
 import warnings
 from collections.abc import Iterator
@@ -27,25 +27,34 @@ def main() -> int:
     card = torch.cuda.get_device_name() if REAL else "The simulator"
     print(f"## {card}, {bandwidth / 1e9:.0f} GB/s, PyTorch {torch.__version__}\n{report.HEADER}")
 
-    def passes(cases: Iterator[timing.Case]) -> bool:
-        """One case that fails must not cost the rest their turn."""
-        passed = True
-        for case in cases:
-            try:
-                for row in timing.compare(case):
-                    print(report.line(row, bandwidth), flush=True)
-            except (AssertionError, RuntimeError, MemoryError):
-                print(f"| {case.operation} | {case.workload} | failed | | | | | |")
-                traceback.print_exc()
-                passed = False
-        return passed
+    failures, loaded = [], []
 
-    outcomes, loaded = [passes(gpu.tiny_call())], []
+    @contextlib.contextmanager
+    def attempt(operation: str, workload: str) -> Iterator[None]:
+        """What fails must not cost the rest their turn."""
+        try:
+            yield
+        except Exception:
+            print(f"| {operation} | {workload} | failed | | | | | |")
+            traceback.print_exc()
+            failures.append(operation)
+
+    def run(cases: Iterator[timing.Case], workload: str) -> None:
+        with attempt("setting up", workload):
+            for case in cases:
+                with attempt(case.operation, case.workload):
+                    for row in timing.compare(case):
+                        print(report.line(row, bandwidth), flush=True)
+
+    run(gpu.tiny_call(), "")
     for name in args.workloads[:1] if args.rehearse else args.workloads:
-        loaded.append(gpu.Inputs(gpu.workload(name, args.rehearse)))
-        outcomes.append(passes(gpu.headline(loaded[-1])))
-    outcomes += [passes(itertools.chain(gpu.others(on), gpu.training(on))) for on in loaded]
-    return int(not all(outcomes))
+        with attempt("loading", name):
+            loaded.append((name, gpu.Inputs(gpu.workload(name, args.rehearse))))
+            run(gpu.headline(loaded[-1][1]), name)
+    for name, on in loaded:
+        run(gpu.others(on), name)
+        run(gpu.training(on), name)
+    return int(bool(failures))
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ class OnGpu(Local):
 
     def result(self) -> np.ndarray | None:
         self.call = min(self.forms, key=lambda form: min(OnGpu(form).seconds(1) for _ in range(2)))
+        grt.empty_cache()
         before = grt.cuda.memory_stats(reset_peak=True)["reserved"]
         if REAL:
             torch.cuda.reset_peak_memory_stats()

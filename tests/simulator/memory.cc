@@ -129,6 +129,7 @@ cudaError_t cudaHostAlloc(void** data, size_t bytes, unsigned /*flags*/) {
 
 cudaError_t cudaFreeHost(void* data) {
   const auto lock = Lock();
+  if (BreaksCapture()) return cudaErrorStreamCaptureUnsupported;
   pinned.erase(static_cast<char*>(data));
   std::free(data);
   return cudaSuccess;

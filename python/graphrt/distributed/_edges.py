@@ -17,7 +17,7 @@ from graphrt._ops._spmm import Spmm
 from graphrt.distributed._boundary import Boundary
 from graphrt.torch import gather, spmm
 from graphrt.torch._binding import TORCH
-from graphrt.torch._edges import Edges, edges_of, graph_of
+from graphrt.torch._edges import Edges, edges_of
 
 _T = TypeVar("_T")
 
@@ -161,7 +161,7 @@ class PartEdges(Edges):
     @cached_property
     def _split(self) -> _Split:
         with torch.inference_mode(False):
-            g, own = graph_of(self.key), self.num_dst
+            g, own = self.graph, self.num_dst
             src, dst = map(to_tensor, g.edges())
             inner = src < own
             targets, rows = grt.unique(dst[~inner], return_inverse=True)
@@ -177,13 +177,13 @@ class PartEdges(Edges):
     def _split_ids(self) -> list[Tensor]:
         """Of the inner edges, and of the outer."""
         with torch.inference_mode(False):
-            inner = to_tensor(graph_of(self.key).edges()[0]) < self.num_dst
+            inner = to_tensor(self.graph.edges()[0]) < self.num_dst
             return [grt.nonzero(kept) for kept in (inner, ~inner)]
 
     @cached_property
     def _in_id_order(self) -> tuple[Edges, Tensor]:
         with torch.inference_mode(False):
-            g, order = graph_of(self.key), grt.argsort(self._nodes)
+            g, order = self.graph, grt.argsort(self._nodes)
             src, dst = map(to_tensor, g.edges())
             return edges_of(
                 "spmm", grt.Graph(grt.argsort(order)[src], dst, (g.num_src, g.num_dst))

@@ -30,6 +30,8 @@ _AUTOCAST_DTYPES = torch.float32, torch.float16, torch.bfloat16
 def apply(call: Operation) -> Any:
     """Carry out a call as its user gave it. The call is changed, and cannot be used again."""
     who, kinds = call.name, OPERATORS[call.name]
+    if (made := kinds.run_if_plain(call)) is not None:
+        return made
     edges = None
     for name in kinds.graphs:
         setattr(call, name, edges := edges_of(who, getattr(call, name)))

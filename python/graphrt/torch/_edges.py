@@ -17,7 +17,6 @@ import torch
 from torch import Tensor
 from torch.fx.experimental import sym_node
 from torch.utils.dlpack import from_dlpack as to_tensor
-from torch.utils.weak import WeakIdKeyDictionary
 
 from graphrt import _ffi
 from graphrt._array.ndarray import NDArray
@@ -27,6 +26,9 @@ from graphrt.torch._library import define_operator, is_tracing, unwatched
 
 _T = TypeVar("_T")
 
+_DynamicInt = getattr(sym_node, "DynamicInt", int)
+_from_edge_index, _sizes = _ffi.native("graph.Graph"), _ffi.native("graph.sizes", brief=True)
+
 
 class _Owner(np.ndarray[Any, Any]):
     graph: Graph
@@ -35,7 +37,7 @@ class _Owner(np.ndarray[Any, Any]):
 _owners: weakref.WeakValueDictionary[int, _Owner] = weakref.WeakValueDictionary()
 # From a random start, so that a key that was saved by another process names no graph here.
 _numbers = itertools.count(secrets.randbits(62))
-_caches: Any = WeakIdKeyDictionary()
+_caches: dict[int, Any] = {}  # By the id of a tensor that is alive.
 
 
 def _new_key(g: Graph) -> Tensor:
@@ -61,13 +63,17 @@ def cached_for(source: Tensor, variant: Hashable, make: Callable[[], _T]) -> _T:
 
     They are compared, since a version counter misses writes through NumPy or ``.data``.
     """
-    snapshot, made = _caches.get(source, (None, {}))
+    snapshot, made = _caches.get(id(source), (None, {}))
+    if variant in made and torch.equal(snapshot, source):
+        found: _T = made[variant]
+        return found
     with torch.inference_mode(False):  # What is kept may later be saved for a backward pass.
+        if snapshot is None:
+            weakref.finalize(source, _caches.pop, id(source), None)
         if snapshot is None or len(made) > 4 or not torch.equal(snapshot, source):
             made = {}
-            _caches[source] = source.clone(), made
-        if variant not in made:
-            made[variant] = make()
+            _caches[id(source)] = source.clone(), made
+        made[variant] = make()
     result: _T = made[variant]
     return result
 
@@ -100,6 +106,15 @@ class Edges:
         for name, size in sizes.items():
             setattr(self, name, size)
 
+    @property
+    def graph(self) -> Graph:
+        """It cannot be traced."""
+        return graph_of(self.key)
+
+    def derived(self, name: Hashable, make: Callable[[], _T]) -> _T:
+        """Something that depends on the edges alone, and so is kept if they are."""
+        return make()
+
     def apply(self, call: Operation, run: Callable[[Operation], Any]) -> Any:
         """Carry out a call on these edges. `run` does so where every row is at hand."""
         return run(call)
@@ -118,7 +133,7 @@ class Edges:
     def reverse(self) -> Edges:
         """Turn every edge round."""
         if not is_tracing():
-            return GraphEdges(graph_of(self.key).reverse())
+            return GraphEdges(self.graph.reverse())
         return Edges(
             _reversed_key(self.key),
             num_src=self.num_dst,
@@ -128,7 +143,7 @@ class Edges:
 
     def in_degrees(self) -> NDArray:
         """It cannot be traced."""
-        return graph_of(self.key).in_degrees()
+        return self.graph.in_degrees()
 
     @property
     def index(self) -> Tensor:
@@ -182,22 +197,37 @@ class GraphEdges(Edges):
     """For a Graph, which keeps it, as it keeps what is derived from it."""
 
     def __init__(self, g: Graph) -> None:
-        with torch.inference_mode(False):
-            self.key = _new_key(g)
+        # A twin, since `g` holds this, and a cycle would keep both until the collector runs.
+        self._graph = _ffi.rewrap(Graph, g)
+        num_src, num_dst, self.num_edges = _sizes((g,))
         # The last batch of an epoch is the first with another number of seeds. Where PyTorch can
         # be told to expect that, it is spared a third compilation.
-        self.num_dst = getattr(sym_node, "DynamicInt", int)(g.num_dst)
-        self.num_src, self.num_edges = g.num_src, g.num_edges
+        self.num_src, self.num_dst = num_src, _DynamicInt(num_dst)
         self.two_sets = is_stated_bipartite(g)
-        self._cache: dict[str, Any] = {}
+        self._cache: dict[Hashable, Any] = {}
 
-    def _cached(self, name: str, make: Callable[[Tensor, int, int], _T]) -> _T:
+    def _kept(self, name: Hashable, make: Callable[[], _T]) -> _T:
         if name not in self._cache:
             with torch.inference_mode(False), unwatched():
-                index = to_tensor(graph_of(self.key).edge_index())
-                self._cache[name] = make(index, self.num_src, self.num_dst)
-        cached: _T = self._cache[name]
-        return cached
+                self._cache[name] = make()
+        kept: _T = self._cache[name]
+        return kept
+
+    def _cached(self, name: str, make: Callable[[Tensor, int, int], _T]) -> _T:
+        return self._kept(
+            name, lambda: make(to_tensor(self._graph.edge_index()), self.num_src, self.num_dst)
+        )
+
+    def derived(self, name: Hashable, make: Callable[[], _T]) -> _T:
+        return make() if is_tracing() else self._kept(name, make)
+
+    @property
+    def key(self) -> Tensor:  # type: ignore[override]
+        return self._kept("key", lambda: _new_key(self._graph))
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
 
     @property
     def index(self) -> Tensor:
@@ -206,7 +236,7 @@ class GraphEdges(Edges):
 
     @property
     def flipped(self) -> Edges:
-        return self._cached("flipped", lambda *_: GraphEdges(graph_of(self.key).reverse()))
+        return self._kept("flipped", lambda: GraphEdges(self._graph.reverse()))
 
     @property
     def looped(self) -> Edges:
@@ -217,14 +247,14 @@ class GraphEdges(Edges):
         return self._cached("looped_ids", _ids_with_loops)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GraphEdges, (graph_of(self.key),)
+        return GraphEdges, (self._graph,)
 
 
 attach("_torch_edges", GraphEdges)
 
 
 def _new_edges(index: Tensor, num_src: int, num_dst: int) -> Edges:
-    return GraphEdges(Graph.from_edge_index(index, (num_src, num_dst)))
+    return GraphEdges(_from_edge_index((*index.unbind(), (int(num_src), int(num_dst)))))
 
 
 def _cached_edges(index: Tensor, num_src: int, num_dst: int) -> Edges:
@@ -238,7 +268,7 @@ def _fake_key(*_: Any) -> Tensor:
 _make_key = define_operator(
     "graph",
     "(Tensor edge_index, SymInt num_src, SymInt num_dst) -> Tensor",
-    lambda *given: _new_key(graph_of(_cached_edges(*given).key)),
+    lambda *given: _new_key(_cached_edges(*given).graph),
     _fake_key,
 )
 _reversed_key = define_operator(
@@ -257,9 +287,9 @@ def edges_from(index: Tensor, num_src: int, num_dst: int) -> Edges:
 
 def edges_of(who: str, g: AnyGraph) -> Edges:
     """Stand for a Graph."""
-    g = unwrapped(g)
     if isinstance(g, Edges):
         return g
+    g = unwrapped(g)
     if not isinstance(g, (Graph, GraphPart)):
         raise TypeError(f"{who}: g must be a Graph, got {type(g).__name__}")
     edges: Edges = g._torch_edges  # type: ignore[union-attr]

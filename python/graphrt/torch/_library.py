@@ -7,18 +7,25 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 from torch.utils import _python_dispatch
 
-# Without this private function, every call takes the slower way, through the dispatcher.
+# Without these private functions, every call takes a slower way.
 _in_a_mode: Callable[[], bool] = getattr(
     _python_dispatch, "is_in_torch_dispatch_mode", lambda: True
 )
+_in_torch_func = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)
 in_torchscript: Callable[[], bool] = vars(torch.jit)["is_tracing"]
 
 
 def is_tracing() -> bool:
     """Whether something is watching the operations, so that tensors may have no data."""
     return torch.compiler.is_compiling() or _in_a_mode() or in_torchscript()
+
+
+def is_transformed() -> bool:
+    """Whether a call may be under torch.func, or in forward mode."""
+    return _in_torch_func() or getattr(forward_ad, "_current_level", 0) >= 0
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from graphrt._graph import Graph
 from graphrt._ops._operation import (
     ARRAY_KINDS,
     Framework,
@@ -17,8 +18,8 @@ from graphrt._ops._operation import (
     annotations_of,
     arguments_of,
 )
-from graphrt.torch._edges import OperatorEdges, graph_of
-from graphrt.torch._library import define_operator, is_tracing
+from graphrt.torch._edges import OperatorEdges
+from graphrt.torch._library import define_operator, is_tracing, is_transformed
 
 # By annotation. Anything else is a string.
 _SCHEMA_TYPES = dict.fromkeys(("Edges", *ARRAY_KINDS), "Tensor") | {
@@ -59,8 +60,10 @@ class Operator:
             [order.index(name) for name in names]
             for names in (self.graphs, self.features, self.seeds)
         )
+        self._may_be_plain = self._graphs_at == [0] and not (self._constants or self.sizes)
         self._traced = define_operator(operation.name, self._schema(), self._run_traced, self._fake)
         self._eager: Callable[..., Any] = lambda call, *_: self._run(call)
+        self._recorded = self._eager
         if operation.differentiable:
             torch.library.register_autograd(
                 self._traced, self._backward_traced, setup_context=self._save_traced
@@ -71,14 +74,19 @@ class Operator:
             }
             function: Any = type(operation.__name__, (torch.autograd.Function,), methods)
             self._eager = function.apply
+            # Without the wrapper that looks for torch.func, which takes as long as a small kernel.
+            self._recorded = super(torch.autograd.Function, function).apply  # type: ignore[misc]
 
     def __call__(self, call: Operation) -> tuple[Any, ...]:
         """Give every result. One that the call leaves out is None, or empty."""
         if not is_tracing():
-            results: tuple[Any, ...] = self._eager(
-                call, *[getattr(call, name) for name in self.features]
-            )
-            return results
+            features = [getattr(call, name) for name in self.features]
+            if is_transformed():
+                return tuple(self._eager(call, *features))  # It says what is not supported.
+            for x in features:
+                if x is not None and x.requires_grad and torch.is_grad_enabled():
+                    return tuple(self._recorded(call, *features))
+            return self._run(call)
         values = [
             getattr(call, name).key if name in self.graphs else getattr(call, name)
             for name in self._names
@@ -87,10 +95,25 @@ class Operator:
         made = self._traced(*values, *sizes)
         return tuple(made) if len(self.operation.result_names) > 1 else (made,)
 
+    def run_if_plain(self, call: Operation) -> Any:
+        """A user's call that needs no conversion, gradient or trace goes straight to the kernel."""
+        if not self._may_be_plain or is_tracing() or is_transformed():
+            return None
+        values, dtype = self._in_order(call), None
+        if type(values[0]) is not Graph:
+            return None
+        for i in self._features_at:
+            if (x := values[i]) is not None:
+                if type(x) is not Tensor or x.requires_grad or (dtype or x.dtype) is not x.dtype:
+                    return None
+                dtype = x.dtype
+        made = self._kernel(values[:-1])
+        return tuple(made) if type(made) is list else made
+
     def _run(self, call: Operation) -> tuple[Any, ...]:
         values = list(self._in_order(call))
         for i in self._graphs_at:
-            values[i] = graph_of(values[i].key)
+            values[i] = values[i].graph
         for i in self._features_at:
             if values[i] is not None and values[i].requires_grad:
                 values[i] = values[i].detach()

@@ -58,10 +58,13 @@ cudaEvent_t EventIn(const Handle& handle) { return reinterpret_cast<cudaEvent_t>
 
 Allocation AllocatePinned(uint64_t bytes, uint64_t alignment) {
   void* block = nullptr;
+  const OutsideCapture outside;
   GRT_CUDA(cudaHostAlloc(&block, bytes + alignment, cudaHostAllocPortable));
   return {static_cast<char*>(block) + -reinterpret_cast<uintptr_t>(block) % alignment, block,
           [](void* context) {
-            if (!Forked()) Ignore(cudaFreeHost(context));
+            if (Forked()) return;
+            const OutsideCapture relaxed;
+            Ignore(cudaFreeHost(context));
           }};
 }
 

@@ -148,20 +148,26 @@ Pool::Blocks Pool::Settle() {
     waiting.swap(set_aside_);
     set_aside_bytes_ = 0;
   }
-  GRT_CUDA(cudaDeviceSynchronize());
+  const cudaError_t status = cudaDeviceSynchronize();
+  if (status != cudaSuccess) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [size, block] : waiting) set_aside_bytes_ += static_cast<int64_t>(size);
+    set_aside_.merge(waiting);
+  }
+  Check(status, "cudaDeviceSynchronize");
   return waiting;
 }
 
 void Pool::Trim() {
   Drain(device_);  // What is retired may hold blocks of ours.
-  Blocks victims;
+  if (Stats(false).reserved == 0) return;
+  const DeviceGuard guard(device_);
+  Blocks victims = Settle();
   {
     const std::lock_guard lock(mutex_);
-    if (stats_.reserved == 0) return;
-    victims.swap(free_);
+    victims.merge(free_);
   }
-  const DeviceGuard guard(device_);
-  victims.merge(Settle());
+  Drain(device_);  // Another thread may have used and freed some since the wait.
   if (GuardBytes() > 0) {
     for (auto& [size, block] : victims) Inspect(block);
     Drain(device_);

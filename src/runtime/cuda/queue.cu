@@ -224,7 +224,11 @@ void AwaitUsers(const NDArray& array) {
 void HandOver(int device, Stream consumer, const NDArray& array) {
   const DeviceGuard guard(device);
   cudaStream_t waiter = ToCuda(consumer);
-  if (Capture::Of(waiter).id != 0) return;
+  if (Capture capture = Capture::Of(waiter); capture.id != 0) {
+    if (!array) return;
+    AwaitUsers(array);  // It may have been made outside the capture, which cannot wait for that.
+    return capture.Hold(array);
+  }
   const std::shared_ptr<Timeline> own = Timeline::Of(device, waiter);
   if (!array) {
     for (const auto& other : Timeline::All(device)) {

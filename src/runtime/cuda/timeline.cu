@@ -43,7 +43,25 @@ std::vector<std::shared_ptr<Timeline>> Timeline::All(int device) {
   return timelines;
 }
 
+// Finds the last tick that has been reached. Once its event is reused, a later one stands for it,
+// and another stream would wait for that.
+void Timeline::CatchUp() {
+  const OutsideCapture outside;
+  for (uint64_t low = StandIn(reached_ + 1), high = last_; low <= high;) {
+    const uint64_t tick = low + (high - low) / 2;
+    const cudaError_t status = cudaEventQuery(events_[tick % kEvents]);
+    Ignore(status);
+    if (status == cudaSuccess) {
+      RaiseTick(reached_, tick);
+      low = tick + 1;
+    } else {
+      high = tick - 1;
+    }
+  }
+}
+
 uint64_t Timeline::RecordLocked(cudaStream_t stream) {
+  if (last_ % (kEvents / 2) == 0 && last_ >= reached_ + kEvents / 2) CatchUp();
   cudaEvent_t& event = events_[(last_ + 1) % kEvents];
   if (!event) GRT_CUDA(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
   GRT_CUDA(cudaEventRecord(event, stream));

@@ -52,6 +52,7 @@ class Timeline {
     return last_ - tick < kEvents ? tick : last_ - kEvents + 1;
   }
   uint64_t RecordLocked(cudaStream_t stream);
+  void CatchUp();
 
   int device_;
   std::mutex mutex_;

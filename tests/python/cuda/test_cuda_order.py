@@ -67,6 +67,20 @@ def test_a_stream_goes_on_while_another_that_shares_its_inputs_is_stalled(g, x):
     assert late.tolist() == SUMS.tolist()
 
 
+def test_nor_does_a_long_queue_behind_a_finished_grouping_hold_it_up(g):
+    slow, quick = grt.cuda.Stream(), grt.cuda.Stream()
+    x, outs = grt.from_dlpack(X, device="cuda:0"), grt.empty((2, *X.shape), device="cuda:0")
+    with grt.cuda.stream(slow):
+        grt.spmm(g, x)
+    cuda("StreamSynchronize", c_void_p(slow.handle))  # Behind graphrt's back.
+    with stalled(slow):
+        with grt.cuda.stream(slow):
+            for _ in range(200):
+                grt.spmm(g, x, out=outs[0])
+        with grt.cuda.stream(quick):
+            assert grt.spmm(g, x).tolist() == SUMS.tolist()
+
+
 def test_a_copy_that_blocks_one_thread_holds_up_no_other(g, x):
     slow, entered = grt.cuda.Stream(), threading.Event()
     grt.spmm(g, x).tolist()
@@ -141,6 +155,19 @@ def test_a_capture_leaves_a_frameworks_tensors_to_the_framework(g):
     replay(graph, stream)
     assert Reading(out.data.ptr, X.size, stream.handle).values() == SUMS.ravel().tolist()
     cuda("GraphDestroy", c_void_p(graph.value))
+
+
+def test_a_capture_keeps_what_is_handed_to_it_and_survives_a_freed_pinned_array(g):
+    stream, pinned = grt.cuda.Stream(), [grt.zeros(4, device="cuda_host")]
+    degrees = g.in_degrees()
+    with capturing(stream) as graph:
+        degrees.__dlpack__(stream=stream.handle)
+        pinned.clear()
+    held = grt.cuda.memory_stats()["in_use"]
+    del degrees
+    assert grt.cuda.memory_stats()["in_use"] == held
+    replay(graph, stream)
+    cuda("GraphDestroy", graph)
 
 
 def test_what_cannot_be_captured_says_so_and_spoils_nothing(g, x):

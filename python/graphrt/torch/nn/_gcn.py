@@ -17,7 +17,8 @@ class GCNConv(Layer):
     """The graph convolution of Kipf and Welling (2017). It needs the whole graph's degrees.
 
     As in PyG, `improved` counts only when there is an `edge_weight`, and `cached` reuses the first
-    call's graph and weights. Without it, the graph with loops is still built only once.
+    call's graph and weights. Without it, the graph with loops is still built only once, and so are
+    its weights if there is no `edge_weight`.
     """
 
     _cached_flow = "source_to_target"
@@ -94,14 +95,21 @@ class GCNConv(Layer):
 
     def _normalized(self, edges: Edges, w: Tensor | None, x: Tensor) -> tuple[Edges, Tensor]:
         dtype = torch.promote_types(x.dtype, torch.float32)
+        if w is None:  # Every layer then has the same weights.
+            own = edges.looped if self.add_self_loops else edges
+            return own, own.derived(("gcn", dtype), lambda: _scaled(own, None, dtype, x.device))
         if self.add_self_loops:
-            if w is not None:
-                w = torch.cat([w, w.new_full((1,), 1 + self.improved)]).index_select(
-                    0, edges.looped_ids
-                )
+            w = torch.cat([w, w.new_full((1,), 1 + self.improved)]).index_select(
+                0, edges.looped_ids
+            )
             edges = edges.looped
-        ones = torch.ones(1, dtype=dtype, device=x.device).expand(edges.num_edges)
-        degrees = spmm(edges, w=ones if w is None else w.to(dtype))
-        scale = degrees.masked_fill(degrees == 0, torch.inf).rsqrt()
-        both = sddmm(edges, scale, scale, op="mul")
-        return edges, both if w is None else both * w
+        return edges, _scaled(edges, w, dtype, x.device)
+
+
+def _scaled(edges: Edges, w: Tensor | None, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Each edge's weight over the root of the product of its ends' degrees."""
+    ones = torch.ones(1, dtype=dtype, device=device).expand(edges.num_edges)
+    degrees = spmm(edges, w=ones if w is None else w.to(dtype))
+    scale = degrees.masked_fill(degrees == 0, torch.inf).rsqrt()
+    both: Tensor = sddmm(edges, scale, scale, op="mul")
+    return both if w is None else both * w

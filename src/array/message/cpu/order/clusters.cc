@@ -60,7 +60,7 @@ bool HasCommunities(const Csr& csr) {
     }
     last_end = path[2];
   }
-  return 2 * related > 3 * unrelated + 2 * kNoise;
+  return related > 3 * unrelated + kNoise;
 }
 
 // Label propagation (Raghavan, Albert and Kumara, 2007), on a sample of each row's sources. Sizes
@@ -142,7 +142,7 @@ bool BringsEndsTogether(const Csr& csr, const int32_t* places) {
     gain += std::abs(places[row] - places[column]) < kNear ? 1 : 0;
     gain -= std::abs(row - column) < kNear ? 1 : 0;
   }
-  return gain > kSamples / 6;
+  return gain > kSamples / 3;
 }
 
 // Calls move(where a row's edges go, where they come from, how many) for each row.
