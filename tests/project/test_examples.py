@@ -2,18 +2,16 @@
 
 import doctest
 import importlib
-import os
 import pkgutil
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
 
 import graphrt as grt
-from support import ROOT, run_python
+from support import ROOT
+from with_torch import run_scripts
 
 
 @pytest.mark.parametrize(
@@ -21,22 +19,13 @@ from support import ROOT, run_python
     [([], "73.4%"), (["--framework", "torch"], "73.4%"), (["--hops", "0"], "53.4%")],
 )
 def test_cora_reaches_the_known_accuracy(data, options, accuracy):
-    command = [sys.executable, ROOT / "examples/cora.py", data / "cora", *options]
-    assert subprocess.check_output(command, text=True) == f"test accuracy: {accuracy}\n"
+    assert example("cora.py", data / "cora", *options)[1] == f"test accuracy: {accuracy}\n"
 
 
 def example(name, *arguments):
     """The last percentage that it prints, and all that it prints."""
-    command = [sys.executable, ROOT / "examples" / name, *arguments]
-    result = subprocess.run(
-        command,
-        capture_output=True,
-        text=True,
-        check=False,
-        env=os.environ | {"OMP_NUM_THREADS": "1"},
-    )
-    assert result.returncode == 0, result.stderr
-    return float(re.findall(r"([\d.]+)%", result.stdout)[-1]), result.stdout
+    ((printed, _),) = run_scripts((ROOT / "examples" / name, *arguments))
+    return float(re.findall(r"([\d.]+)%", printed)[-1]), printed
 
 
 @pytest.mark.parametrize(("model", "least"), [("gcn", 80.5), ("gat", 81.5)])
@@ -71,7 +60,8 @@ def test_docstring_examples():
     assert attempted > 20
 
 
-def test_the_manuals_python_runs():
+def test_the_manuals_python_runs(tmp_path):
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         if blocks := re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S):
-            run_python("\n".join(blocks))
+            (script := tmp_path / "page.py").write_text("\n".join(blocks))
+            assert run_scripts([script])[0][1] == "", page

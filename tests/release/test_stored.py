@@ -14,6 +14,7 @@ import samples
 import surface
 from graphrt.distributed import PartitionedGraph
 from graphrt.torch import spmm
+from with_torch import START_METHOD
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
@@ -67,7 +68,8 @@ def open_part(rank, parts, rendezvous):
 
 
 def test_partition_parts(folder, tmp_path):
-    torch.multiprocessing.spawn(open_part, (folder / "parts", tmp_path / "rendezvous"), nprocs=2)
+    arguments = folder / "parts", tmp_path / "rendezvous"
+    torch.multiprocessing.start_processes(open_part, arguments, nprocs=2, start_method=START_METHOD)
 
 
 def test_pickled_values(folder):

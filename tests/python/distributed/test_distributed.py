@@ -17,24 +17,16 @@ from graphrt.distributed import PartitionedGraph, partition
 from graphrt.io import _owners, _store
 from rank_checks import CHECKS
 from support import ROOT, run_python
+from with_torch import run_scripts
 
 ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
 
 
 @pytest.mark.parametrize("size", [2, 3])
 def test_every_rank_passes_its_checks(tmp_path, size):
-    command = [sys.executable, Path(__file__).with_name("rank_checks.py"), tmp_path]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    ranks = [
-        subprocess.Popen([*command, str(rank), str(size)], env=ON_LOOPBACK, **pipes)
-        for rank in range(size)
-    ]
-    try:
-        passed, errors = zip(*(rank.communicate(timeout=600) for rank in ranks), strict=True)
-    finally:
-        for rank in ranks:
-            rank.kill()
-    assert [rank.returncode for rank in ranks] == [0] * size, "\n".join(errors)
+    script = Path(__file__).with_name("rank_checks.py")
+    ranks = [(script, tmp_path, rank, size) for rank in range(size)]
+    passed = [out for out, _ in run_scripts(*ranks, environment=ON_LOOPBACK)]
     assert [text.split() for text in passed[:2]] == [list(CHECKS), list(CHECKS)[:-1]]
 
 

@@ -409,3 +409,10 @@ def test_a_cached_graph_follows_a_change_of_flow():
     for flow in ("source_to_target", "target_to_source", "source_to_target"):
         layers[0].flow = layers[1].flow = flow
         assert_close(*(layer(x, index) for layer in layers))
+
+
+@pytest.mark.parametrize("name", ["GCNConv", "GATv2Conv"])
+def test_sparse_features_give_what_dense_ones_do(name):
+    layer, index = twins(name, {})[0], random_index()
+    x = (features(30) * (torch.rand(30, 6) < 0.3)).detach()
+    assert_same((layer, layer), (layer(x.to_sparse(), index), layer(x, index)), [])

@@ -16,7 +16,8 @@ from torch.nn.modules import module as _every_module
 from torch.utils.dlpack import from_dlpack as to_tensor
 
 import graphrt as grt
-from graphrt.torch._library import is_tracing
+from graphrt.torch._functions import spmm
+from graphrt.torch._library import is_tracing, is_transformed
 
 _LEAST_ELEMENTS = 1 << 21  # Below about this, malloc reuses its memory too.
 
@@ -88,8 +89,23 @@ class _Resize(torch.autograd.Function):
         return _Resize.apply(grad, ctx.rows), None
 
 
+def _is_sparse_input(x: Tensor, weight: Tensor) -> bool:
+    """Such as a bag of words, whose product is several times quicker as an spmm."""
+    return (
+        x.is_sparse
+        and x.is_cpu
+        and not (is_tracing() or is_transformed() or torch.is_autocast_enabled("cpu"))
+        and (x.sparse_dim(), x.shape[1:], x.dtype) == (2, weight.shape[1:], weight.dtype)
+        and x.is_coalesced()
+    )
+
+
 def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """``functional.linear``. The gradient of `x` may be the large result."""
+    if _is_sparse_input(x, weight):
+        rows, columns = x.indices()
+        g = grt.Graph(columns, rows, (x.size(1), x.size(0)))
+        return shift(spmm(g, weight.T, x.values()), bias)
     pays = _pays(x, max(weight.shape), weight, bias)
     out: Tensor = (_Affine.apply if pays else functional.linear)(x, weight, bias)
     return out
