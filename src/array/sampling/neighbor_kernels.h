@@ -189,7 +189,14 @@ struct DrawWeighted {
     team.Sync();
     double* leaves = tree + from.count;
     int64_t eligible = 0;
-    for (int64_t rank = team.rank(); rank - team.rank() < from.count; rank += Team::kSize) {
+    bool is_read = false;
+    if constexpr (Team::kSize == 1) {
+      is_read =
+          from.num_skipped == 0 && in_order && prob.CopyIfPositive(from.first, from.count, leaves);
+      if (is_read) eligible = from.count;
+    }
+    for (int64_t rank = team.rank(); !is_read && rank - team.rank() < from.count;
+         rank += Team::kSize) {
       const int64_t edge = rank < from.count ? hop.csr.ids[from[rank]] : -1;
       const double weight = rank < from.count ? leaves[rank] = prob[edge] : 0;
       eligible += team.Vote(weight > 0).all;
@@ -220,6 +227,13 @@ struct DrawWeighted {
     }
   }
 
+  template <class Team>
+  GRT_INLINE static void AddPairs(const Team& team, double* __restrict sums,
+                                  const double* __restrict pairs, int64_t count) {
+    for (int64_t i = team.rank(); i < count; i += Team::kSize)
+      sums[i] = pairs[2 * i] + pairs[2 * i + 1];
+  }
+
   // Scales the leaves, none of them to zero, until the total is finite and has all its precision.
   // It sums a level at a time, which gives the same bits with a team of any size.
   template <class Team>
@@ -227,8 +241,7 @@ struct DrawWeighted {
     while (true) {
       team.Sync();
       for (int64_t end = leaves; end > 1; end = (end + 1) / 2) {
-        for (int64_t at = (end + 1) / 2 + team.rank(); at < end; at += Team::kSize)
-          tree[at] = tree[2 * at] + tree[2 * at + 1];
+        AddPairs(team, tree + (end + 1) / 2, tree + (end + 1) / 2 * 2, end / 2);
         team.Sync();
       }
       const double total = tree[1];
@@ -257,7 +270,8 @@ struct DrawWeighted {
   Hop hop;
   const int64_t* offsets;
   EdgeValues prob;
-  const NDArray* nodes;  // For the host.
+  const NDArray* nodes;   // For the host.
+  bool in_order = false;  // Whether an edge's id is known to be its position.
 };
 
 // For a GPU: NeighborSampler::DrawLayer. `hop` lacks its nodes. `new_ids(count)` makes a result.

@@ -69,8 +69,9 @@ Entries NeighborSampler::Draw(const NDArray& nodes, int64_t fanout, Random rando
   NDArray positions = check_.Empty({total}, kInt64, device);
   NDArray rows = NewEmpty(nodes, {total});
   if (prob_) {
-    Launch(device, kernel::DrawWeighted{Data<int64_t>(positions), Data<int32_t>(rows), hop,
-                                        Data<int64_t>(offsets), EdgeValues(prob_), &nodes});
+    Launch(device,
+           kernel::DrawWeighted{Data<int64_t>(positions), Data<int32_t>(rows), hop,
+                                Data<int64_t>(offsets), EdgeValues(prob_), &nodes, !csr_.edge_ids});
     if (CheckReports(check_, positions, prob_) < 0) {
       const NDArray filled = WhereFound(positions);
       positions = Take(positions, filled);

@@ -61,7 +61,26 @@ class EdgeValues {
                            : Integer<uint8_t, uint16_t, uint32_t, uint64_t>(at);
   }
 
+  // The usual case, in a loop that is vectorised: false unless a run of them is contiguous, of
+  // float32 or float64, and all positive and finite.
+  GRT_INLINE bool CopyIfPositive(int64_t first, int64_t count, double* to) const {
+    if (code_ != kDLFloat || bits_ < 32 || stride_ != bits_ / 8) return false;
+    return bits_ == 32 ? CopyIfPositive(reinterpret_cast<const float*>(data_) + first, count, to)
+                       : CopyIfPositive(reinterpret_cast<const double*>(data_) + first, count, to);
+  }
+
  private:
+  template <class T>
+  GRT_INLINE static bool CopyIfPositive(const T* from, int64_t count, double* __restrict to) {
+    constexpr T kGreatest = sizeof(T) == sizeof(float) ? FLT_MAX : DBL_MAX;
+    int others = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      to[i] = from[i];
+      others |= !(from[i] > 0) | !(from[i] <= kGreatest);
+    }
+    return others == 0;
+  }
+
   template <class T>
   GRT_INLINE static T As(const void* at) {
     return *static_cast<const T*>(at);

@@ -6,6 +6,7 @@
 
 #include "array/sparse/edge_values.h"
 #include "array/sparse/sparse.h"
+#include "graph/algorithms/blocked_sums.h"
 #include "graph/algorithms/support.h"
 
 namespace graphrt {
@@ -72,11 +73,19 @@ class PowerIteration {
       for (double& share : per_edge_) share = share > 0 ? 1 : 0;
       if (const NDArray& ids = edges.GroupedBy(Target::kDst).edge_ids)
         transition_ = array::Take(transition_, ids);
-    } else {
-      const NDArray degrees = graph.OutDegrees();
-      std::transform(
-          Data<int64_t>(degrees), Data<int64_t>(degrees) + in_.nodes, per_edge_.begin(),
-          [](int64_t degree) { return degree > 0 ? 1 / static_cast<double>(degree) : 0; });
+    }
+    if (BlockedSums::Pay(in_, options.iterations.value_or(options.max_iterations))) {
+      blocked_.emplace(in_, Data<double>(transition_));
+      received_ = Buffer<double>(in_.nodes, 2);
+    }
+    if (!options.weights) {
+      if (blocked_) {
+        blocked_->CountSources(per_edge_.data());
+      } else {
+        const NDArray degrees = graph.OutDegrees();
+        std::copy_n(Data<int64_t>(degrees), in_.nodes, per_edge_.begin());
+      }
+      for (double& share : per_edge_) share = share > 0 ? 1 / share : 0;
     }
     const double even = 1 / static_cast<double>(std::max<int64_t>(in_.nodes, 1));
     scores_ = Zeros({in_.nodes}, kFloat64);
@@ -89,10 +98,21 @@ class PowerIteration {
     const double* personalization = Data<double>(personalization_);
     const double teleport = 1 - damping_ + damping_ * dangling_;
     const double even = teleport / static_cast<double>(in_.nodes);
-    const auto step = [&](const auto& term) {
-      return Update([=, in = in_, damping = damping_](int64_t node) {
-        return damping * Sum(in.offsets[node], in.offsets[node + 1], term) +
+    const auto finish = [&](const auto& received) {
+      return Update([=, damping = damping_](int64_t node) {
+        return damping * received(node) +
                (personalization ? teleport * personalization[node] : even);
+      });
+    };
+    if (blocked_) {
+      blocked_->Sum(contributions, received_.data());
+      return finish([received = received_.data()](int64_t node) {
+        return received[2 * node] + received[2 * node + 1];
+      });
+    }
+    const auto step = [&](const auto& term) {
+      return finish([=, in = in_](int64_t node) {
+        return Sum(in.offsets[node], in.offsets[node + 1], term);
       });
     };
     const int32_t* from = in_.cols;
@@ -153,6 +173,8 @@ class PowerIteration {
   std::vector<double> per_edge_;  // The share of its score that a node offers each edge.
   Buffer<double> contributions_;  // That much of the scores, for this step and the last.
   std::vector<Sums> sums_;
+  std::optional<BlockedSums> blocked_;
+  Buffer<double> received_;  // From `blocked_`.
   NDArray scores_;
   int64_t turn_ = 0;
   double dangling_ = 0;

@@ -54,6 +54,25 @@ TEST(ChooseStrategy, AScatteredSparseGraphGetsPassesOfAboutHalfTheCache) {
   EXPECT_EQ(ChooseStrategy({kSource, kSparse, 512, 1024}, 16 * kCache).strategy, kCopy);
 }
 
+TEST(ChooseStrategy, ClustersComeBeforePassesOnceTheyAreFound) {
+  Problem problem{kSource, kSparse, 512, 1024, true, 8};
+  EXPECT_TRUE(ChooseStrategy(problem, kCache).wants_clusters);
+  EXPECT_EQ(ChooseStrategy(problem, kCache).strategy, kPasses);
+  problem.graph.clustered = true;
+  EXPECT_TRUE(ChooseStrategy(problem, kCache).clustered);
+  EXPECT_EQ(ChooseStrategy(problem, kCache).strategy, kCopy);
+  for (const GraphShape& graph : {kSmall, kDense}) {
+    problem.graph = graph;
+    EXPECT_FALSE(ChooseStrategy(problem, kCache).wants_clusters);
+  }
+}
+
+TEST(ChooseStrategy, NarrowRowsAreAlignedOnlyIfTheyStraddleLines) {
+  EXPECT_TRUE(ChooseStrategy({kSource, kSparse, 64, 128, false, 2}, kCache).aligns);
+  EXPECT_FALSE(ChooseStrategy({kSource, kSparse, 64, 128, false, 1}, kCache).aligns);
+  EXPECT_FALSE(ChooseStrategy({kSource, kSmall, 64, 128, false, 2}, kCache).aligns);
+}
+
 TEST(ChooseStrategy, AnOverrideHoldsOnlyWhereItCanRun) {
   EXPECT_EQ(For(kSource, kSmall, 512, {kSlicedTiles}).strategy, kSlicedTiles);
   EXPECT_EQ(For(kSource, kDense, 512, {kGeneral}).strategy, kGeneral);

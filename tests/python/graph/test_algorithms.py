@@ -418,3 +418,14 @@ def test_bad_input_names_its_cause(run, options, error, message):
 def test_results_have_the_type_of_the_first_array():
     assert isinstance(grt.sssp(G, 0, torch.ones(3)), torch.Tensor)
     assert isinstance(grt.pagerank(G), grt.NDArray)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_pagerank_in_blocks_gives_the_bits_of_the_plain_order(weighted):
+    """A call that may take many steps sorts the edges of a large graph into blocks."""
+    rng, nodes = np.random.default_rng(0), 600_001
+    g = grt.Graph(*support.random_edges(rng, nodes, nodes, 2 * nodes, hub=5000)[:3])
+    options = {"weights": rng.random(g.num_edges) if weighted else None, "damping": 0.5}
+    steps = [np.asarray(grt.pagerank(g, iterations=count, **options)) for count in (2, 3)]
+    tol = 1.01 * np.abs(steps[1] - steps[0]).sum()
+    assert_array_equal(grt.pagerank(g, tol=tol, **options), steps[1])
