@@ -41,7 +41,7 @@ def sampling(load: Workload) -> Iterator[Case]:
         yield Case(
             f"sample_blocks, {name}", load.name, _sampler(make(), load.nodes), plain, tolerance=0.05
         )
-    peers = [Peer("DGL", lambda: Remote("dgl", "sample_weighted", load))]
+    peers = [Peer("DGL", lambda: Remote("dgl", "sample_weighted", load), 4)]
     ours = _sampler(g, load.nodes, prob=features(load.edges) + 0.5)
     yield Case("sample_blocks, weighted", load.name, ours, peers)
 

@@ -56,17 +56,27 @@ inline bool CheckText(std::string_view input) {
   if (has(3)) options.columns = {2, 0};
   if (has(4)) options.columns = {"a", 1, "weight"};
   if (has(5) && has(7)) options.comments = "";
+  if (has(5) && !has(7)) options.bipartite = true;
+  const bool has_lists = has(6) && (has(3) || has(4));
+  const auto read = [&] {
+    if (!has_lists)
+      return (has(6) ? io::ReadMatrixMarket : io::ReadEdgeList)(InMemory(text), options);
+    options.columns.clear();
+    return has(3) ? io::ReadMetis(InMemory(text)) : io::ReadAdjacencyList(InMemory(text), options);
+  };
   return Reads([&] {
-    const io::TextGraph found =
-        (has(6) ? io::ReadMatrixMarket : io::ReadEdgeList)(InMemory(text), options);
+    const io::TextGraph found = read();
     const Graph& graph = found.graph;
     RequireSound(graph);
     const int64_t lines =
         1 + std::count_if(text.begin(), text.end(), [](char c) { return c == '\n' || c == '\r'; });
-    Require(graph.num_edges() <= 2 * lines, "more edges than lines");
+    Require(graph.num_edges() <= 2 * (has_lists ? std::ssize(text) : lines),
+            "more edges than lines");
     Require(!found.weights || found.weights.size() == graph.num_edges(), "weights");
     Require(!found.node_ids || found.node_ids.size() == graph.num_src(), "node ids");
     Require(!found.node_names || std::ssize(*found.node_names) == graph.num_src(), "node names");
+    Require(!found.dst_ids || found.dst_ids.size() == graph.num_dst(), "destinations' ids");
+    Require(!found.times || found.times.size() == graph.num_edges(), "times");
   });
 }
 
