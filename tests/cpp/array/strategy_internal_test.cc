@@ -70,6 +70,7 @@ TEST(ChooseStrategy, ClustersComeBeforePassesOnceTheyAreFound) {
 TEST(ChooseStrategy, NarrowRowsAreAlignedOnlyIfTheyStraddleLines) {
   EXPECT_TRUE(ChooseStrategy({kSource, kSparse, 64, 128, false, 2}, kCache).aligns);
   EXPECT_FALSE(ChooseStrategy({kSource, kSparse, 64, 128, false, 1}, kCache).aligns);
+  EXPECT_FALSE(ChooseStrategy({kSource, kSparse, 64, 128, false, 2, false}, kCache).aligns);
   EXPECT_FALSE(ChooseStrategy({kSource, kSmall, 64, 128, false, 2}, kCache).aligns);
 }
 

@@ -80,6 +80,9 @@ Route::Route(const Csr& csr, Problem problem, const NDArray& gathered) : csr_(cs
   problem.graph = {csr.num_rows(), csr.num_cols, csr.num_edges, PlanOf(csr).spread,
                    announced || plans.reused};
   if (gathered) problem.gathered_lines = LinesPerRow(gathered);
+  // Features that are mapped from a file may be larger than the memory.
+  static const auto kMostCopied = static_cast<int64_t>(UsableMemory() / 16);
+  problem.may_copy = problem.gathered_bytes <= kMostCopied / std::max<int64_t>(csr.num_cols, 1);
   const Overrides overrides{Read<Strategy>(forced_strategy), Read<bool>(forced_tiles),
                             Read<int64_t>(forced_columns), Read<bool>(forced_clusters),
                             Read<bool>(forced_packing)};
@@ -91,8 +94,8 @@ Route::Route(const Csr& csr, Problem problem, const NDArray& gathered) : csr_(cs
       (announced || forced || plans.clusters.Peek() || plans.uses++ >= kUsesWithout)) {
     const std::optional<Clusters>& found =
         plans.clusters.Get([&] { return FindClusters(csr, forced, overrides.packing); });
-    clusters_ = found ? &*found : nullptr;
-    problem.graph.clustered = found.has_value();
+    clusters_ = found && (problem.may_copy || !found->packed) ? &*found : nullptr;
+    problem.graph.clustered = clusters_ != nullptr;
     choice = ChooseStrategy(problem, kCacheBytes, overrides);
   }
   last_choice = choice;

@@ -119,7 +119,8 @@ Choice ChooseStrategy(const Problem& problem, int64_t cache_bytes, const Overrid
   if (choice.pass_columns > 0) {
     choice.strategy = Strategy::kPasses;
   } else {
-    choice.aligns = gathers && overrides.packing.value_or(AligningPays(problem));
+    choice.aligns =
+        gathers && problem.may_copy && overrides.packing.value_or(AligningPays(problem));
   }
   return choice;
 }

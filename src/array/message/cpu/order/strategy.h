@@ -47,6 +47,7 @@ struct Problem {
   int64_t streamed_bytes = 0;     // What each visit to a destination reads and writes.
   bool has_heads_kernel = false;  // Whether kRowTiles can sum heads of this shape.
   double gathered_lines = 0;      // How many cache lines such a row touches, as it lies.
+  bool may_copy = true;           // Whether there is room for a copy of all such rows.
 };
 
 // What tests insist on. A strategy that cannot carry out the problem is never chosen.
