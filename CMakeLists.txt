@@ -10,6 +10,7 @@ option(GRAPHRT_CUDA "Build the CUDA library if nvcc is found" ON)
 option(GRAPHRT_DMLC "Read and write DGL's files if dmlc-core is found" ON)
 option(GRAPHRT_WERROR "Treat warnings as errors" OFF)
 option(GRAPHRT_EMULATE_AVX512 "For tests: build the 64-byte kernels from AVX2 instructions" OFF)
+option(GRAPHRT_DEMO "Build only what ./dev demo needs" OFF)
 option(GRAPHRT_FUZZ "Build the fuzzers, which need Clang" OFF)
 set(GRAPHRT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
@@ -61,14 +62,26 @@ target_link_libraries(graphrt_internal INTERFACE Threads::Threads ${CMAKE_DL_LIB
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS src/array/*/cpu/simd/*.cc)
 list(REMOVE_ITEM sources ${simd_sources})
+set_source_files_properties(src/array/geometry/cpu/simd/search.cc
+                            PROPERTIES COMPILE_OPTIONS -fno-math-errno) # For roots in vectors.
 include(cmake/dmlc.cmake)
+if(GRAPHRT_DEMO)
+  include(cmake/demo.cmake)
+endif()
 add_library(graphrt_objects OBJECT ${sources})
+if(GRAPHRT_DEMO)
+  set_target_properties(graphrt_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_compile_options(graphrt_objects PRIVATE -O1)  # The inner loops are in the SIMD sources.
+endif()
 target_link_libraries(graphrt_objects PRIVATE graphrt_internal)
-set_property(SOURCE src/runtime/build_info.cc APPEND PROPERTY COMPILE_DEFINITIONS
-             GRT_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE src/runtime/build_info.cc src/runtime/cuda_loader.cc APPEND PROPERTY
+             COMPILE_DEFINITIONS GRT_VERSION="${PROJECT_VERSION}")
 
 # Compiles the SIMD sources for one instruction set. See src/array/core/cpu/simd/vec.h.
 function(add_simd_objects isa)
+  if(GRAPHRT_DEMO AND NOT isa STREQUAL demo_isa)
+    return()
+  endif()
   add_library(graphrt_${isa} OBJECT ${simd_sources})
   target_link_libraries(graphrt_${isa} PRIVATE graphrt_internal)
   target_compile_definitions(graphrt_${isa} PRIVATE GRT_ISA=k${isa})
@@ -108,7 +121,6 @@ if(GRAPHRT_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   file(GLOB python_sources CONFIGURE_DEPENDS python/native/*.cc)
   add_library(graphrt_python MODULE ${python_sources})
-  target_compile_definitions(graphrt_python PRIVATE Py_LIMITED_API=0x030B0000)
   target_include_directories(graphrt_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
   target_link_libraries(graphrt_python PRIVATE graphrt)
   target_link_options(graphrt_python PRIVATE LINKER:-z,nodelete)

@@ -21,6 +21,35 @@ GRT_API NDArray Bfs(const Graph& graph, int64_t source, NDArray* parents = nullp
 // The least sum of weights from `source`, or infinity. A negative or NaN weight is a value error.
 GRT_API NDArray Sssp(const Graph& graph, int64_t source, const NDArray& weights);
 
+// Those two, from the nearest of some sources. With weights, a node's parent is its lowest
+// predecessor on a shortest path that is nearer, if any is; parents never form a cycle.
+GRT_API NDArray MultiSourceBfs(const Graph& graph, const NDArray& sources,
+                               NDArray* parents = nullptr);
+GRT_API NDArray MultiSourceSssp(const Graph& graph, const NDArray& sources, const NDArray& weights,
+                                NDArray* parents = nullptr);
+
+// For each node: with r others that reach it, r over the sum of their distances to it, times
+// r / (nodes - 1). It is 0 if that sum is. With null `weights`, distances are hops.
+GRT_API NDArray Closeness(const Graph& graph, const NDArray& weights = {});
+
+// The ids of its edges, rising. Direction is ignored, and of equal weights the lowest id is
+// lighter.
+GRT_API NDArray MinimumSpanningForest(const Graph& graph, const NDArray& weights);
+
+// Communities of high modularity, numbered by size and then by their smallest nodes. Each edge adds
+// its weight to the pair that it joins, whatever its direction. Leiden's communities are connected.
+struct CommunityOptions {
+  NDArray weights = {};
+  double resolution = 1;
+  uint64_t seed = 0;
+};
+GRT_API NDArray Leiden(const Graph& graph, const CommunityOptions& options = {});
+GRT_API NDArray Louvain(const Graph& graph, const CommunityOptions& options = {});
+
+// Labels are any integers, one for each node. It is 0 for a graph with no weight.
+GRT_API double Modularity(const Graph& graph, const NDArray& labels, const NDArray& weights = {},
+                          double resolution = 1);
+
 // It stops once the scores change by less than `tol` in all, and throws a value error if that takes
 // more than `max_iterations`; or it takes exactly `iterations` steps. Jumps, and the score of nodes
 // with no weight going out, are spread in proportion to `personalization`, or else evenly.
@@ -57,9 +86,17 @@ using Progress = std::function<void(int64_t, int64_t)>;
 GRT_API NDArray Betweenness(const Graph& graph, const NDArray& sources = {},
                             const Progress& progress = {});
 
+// The same, with paths measured by positive weights. The lightest of parallel edges counts, once.
+GRT_API NDArray WeightedBetweenness(const Graph& graph, const NDArray& weights,
+                                    const NDArray& sources = {}, const Progress& progress = {});
+
 // The nodes by the length of the longest path that ends at each, and then by id. Throws a value
 // error that names a cycle, if there is one.
 GRT_API NDArray TopologicalSort(const Graph& graph);
+
+// Each node's partner, or itself. In a random order, each free node takes the free node that its
+// heaviest outgoing edge leads to; with null `weights`, any.
+GRT_API NDArray GreedyMatching(const Graph& graph, uint64_t seed, const NDArray& weights = {});
 
 }  // namespace graphrt
 

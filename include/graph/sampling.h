@@ -61,10 +61,25 @@ struct WalkOptions {
 GRT_API NDArray RandomWalk(const Graph& graph, const NDArray& starts, int64_t length, uint64_t seed,
                            const WalkOptions& options = {});
 
+// A graph in arrays that stay their owner's, and are neither copied nor checked beforehand. Edge i
+// is indices[i]. An id that is out of range is an error once a sampler reads it.
+struct CsrArrays {
+  NDArray indptr;
+  NDArray indices;
+};
+
+// The same walks, where row i lists the nodes that i has edges to. Only `p` and `q` may be set.
+GRT_API NDArray RandomWalk(const CsrArrays& outgoing, const NDArray& starts, int64_t length,
+                           uint64_t seed, const WalkOptions& options = {});
+
 // The sources and destinations of `count` distinct pairs, uniform among those that are neither
 // edges nor loops. A bipartite graph has no loops. Throws a value error if there are too few.
 GRT_API std::pair<NDArray, NDArray> NegativeSample(const Graph& graph, int64_t count,
                                                    uint64_t seed);
+
+// The same with `count` distinct destinations for each of `src` in turn, which may repeat.
+GRT_API std::pair<NDArray, NDArray> NegativeSample(const Graph& graph, const NDArray& src,
+                                                   int64_t count, uint64_t seed);
 
 }  // namespace graphrt
 

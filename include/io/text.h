@@ -5,6 +5,7 @@
 
 #include <graphrt/graph/graph.h>
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -44,6 +45,11 @@ struct TextOptions {
 
   // Whether sources and targets are two sets of nodes. By default, as the file declares.
   std::optional<bool> bipartite;
+
+  // In an edge list, the column that names each edge's relation.
+  std::optional<Column> edge_type;
+  // In an edge list, an id with a leading zero among the first rows makes all the ids names.
+  bool keep_zeros = false;
 };
 
 struct TextGraph {
@@ -64,6 +70,13 @@ struct TextGraph {
 
   // If not empty, a warning: the file may mean another graph than the one that was read.
   std::string doubt;
+
+  // With `edge_type`: the relations as they first appear, and each edge's among those, as int32.
+  std::vector<std::string> relations;
+  NDArray edge_types;
+
+  // The header's names for the source and the target. Empty if there is no header.
+  std::array<std::string, 2> end_names;
 };
 
 // All throw a value error, which names the line, for text that is broken or ambiguous. Edge i is

@@ -38,8 +38,8 @@ GRT_API void LoadLibrary(const std::string& path);
 
 // Registers a callable when its library loads: GRT_REGISTER("my.scale(x, by)", Scale);
 // Defaults for its last parameters may follow: GRT_REGISTER("my.scale(x, by)", Scale, {2.0});
-#define GRT_REGISTER(signature, ...)                                     \
-  [[maybe_unused]] static const bool GRT_CONCAT(kRegistered, __LINE__) = \
+#define GRT_REGISTER(signature, ...)                                        \
+  [[maybe_unused]] static const bool GRT_CONCAT(kRegistered, __COUNTER__) = \
       (::graphrt::RegisterFunc(::graphrt::PackedFunc(signature, __VA_ARGS__)), true)
 
 #endif  // GRAPHRT_RUNTIME_REGISTRY_H_

@@ -22,6 +22,7 @@ from graphrt._ffi.registry import (
     remove_func,
 )
 from graphrt._graph import Graph
+from graphrt._graph.hetero import HeteroGraph
 from graphrt._ops import *
 
 if TYPE_CHECKING:
@@ -29,27 +30,59 @@ if TYPE_CHECKING:
     from graphrt._graph.algorithms import (
         betweenness,
         bfs,
+        closeness,
         clustering,
         connected_components,
         core_number,
+        greedy_matching,
         label_propagation,
+        leiden,
+        louvain,
+        minimum_spanning_forest,
+        modularity,
         pagerank,
         sssp,
         topological_sort,
         triangle_count,
     )
     from graphrt._graph.combine import Batch, batch, sparse_product, sparse_sum, unbatch
+    from graphrt._graph.geometry import (
+        Neighbors,
+        farthest_points,
+        knn_graph,
+        radius_graph,
+        voxel_cluster,
+    )
     from graphrt._graph.sampling import (
         Block,
+        Subgraph,
         negative_sample,
         random_walk,
         sample_blocks,
         sample_neighbors,
+        sample_subgraph,
         to_block,
     )
-    from graphrt.io import GraphData, load, read_graph, save
+    from graphrt._graph.view import CsrView
+    from graphrt.io import (
+        GraphBatch,
+        GraphData,
+        GraphDataset,
+        HeteroGraphData,
+        from_table,
+        from_tables,
+        load,
+        read_graph,
+        save,
+    )
 else:
-    _LAZY_MODULES = "_graph.sampling", "_graph.combine", "_graph.algorithms", "io"
+    _LAZY_MODULES = (
+        "_graph.sampling",
+        "_graph.combine",
+        "_graph.geometry",
+        "_graph.algorithms",
+        "io",
+    )
 
     def __getattr__(name: str) -> object:
         """Load those modules on first use, which keeps the import quick."""
@@ -64,18 +97,25 @@ else:
         return __all__
 
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Batch",
     "Block",
+    "CsrView",
     "DType",
     "Device",
     "Function",
     "Graph",
+    "GraphBatch",
     "GraphData",
+    "GraphDataset",
+    "HeteroGraph",
+    "HeteroGraphData",
     "NDArray",
+    "Neighbors",
     "Object",
+    "Subgraph",
     "amax",
     "arange",
     "argsort",
@@ -84,6 +124,7 @@ __all__ = [
     "bfs",
     "build_info",
     "cast",
+    "closeness",
     "clustering",
     "cmake_prefix_path",
     "concat",
@@ -94,21 +135,31 @@ __all__ = [
     "empty",
     "empty_cache",
     "empty_like",
+    "farthest_points",
     "from_dlpack",
+    "from_table",
+    "from_tables",
     "full",
     "get_func",
     "get_num_threads",
+    "greedy_matching",
     "io",
+    "knn_graph",
     "label_propagation",
+    "leiden",
     "list_funcs",
     "load",
     "load_library",
+    "louvain",
+    "minimum_spanning_forest",
+    "modularity",
     "negative_sample",
     "nonzero",
     "opaque",
     "open_shared",
     "pad",
     "pagerank",
+    "radius_graph",
     "random_walk",
     "read_graph",
     "register_func",
@@ -116,6 +167,7 @@ __all__ = [
     "repeat",
     "sample_blocks",
     "sample_neighbors",
+    "sample_subgraph",
     "save",
     "set_num_threads",
     "shared_zeros",
@@ -129,6 +181,7 @@ __all__ = [
     "triangle_count",
     "unbatch",
     "unique",
+    "voxel_cluster",
     "zeros",
 ]
 __all__ += _ops.__all__

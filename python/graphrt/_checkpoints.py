@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import sys
 
+from graphrt._imports import once_imported
+
 
 def _allow() -> bool:
     """False if PyTorch is not loaded far enough."""
@@ -17,24 +19,14 @@ def _allow() -> bool:
     from graphrt._array.ndarray import _unpickle
     from graphrt._graph import Graph, bipartite_graph
     from graphrt._graph.combine import Batch
-    from graphrt._graph.sampling import Block
+    from graphrt._graph.geometry import Neighbors
+    from graphrt._graph.hetero import typed_graph
+    from graphrt._graph.sampling import Block, Subgraph
 
-    add([Graph, bipartite_graph, Batch, Block, _unpickle])
+    add([Graph, bipartite_graph, typed_graph, Batch, Block, Neighbors, Subgraph, _unpickle])
     return True
-
-
-class _ImportWatcher:
-    """A finder that finds nothing. It stays, since an import may be going through the list."""
-
-    waiting = True
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if self.waiting and name.startswith("torch."):
-            self.waiting = False  # _allow imports too.
-            self.waiting = not _allow()
 
 
 def allow_in_torch_load() -> None:
     """Now, or while PyTorch is being imported."""
-    if not _allow():
-        sys.meta_path.insert(0, _ImportWatcher())
+    once_imported("torch", _allow)

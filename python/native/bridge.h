@@ -37,6 +37,16 @@ struct Bindings {
 };
 extern Bindings bound;
 
+// Interned when the library is bound. Without a GIL, making them on first use could deadlock with
+// the garbage collector.
+struct Names {
+  PyObject* is_neg;
+  PyObject* new_empty;
+  PyObject* requires_grad;
+  PyObject* storage_offset;
+};
+extern Names names;
+
 // What packing learns about a call, and unpacking needs.
 struct Caller {
   Owned like =

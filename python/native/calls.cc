@@ -7,6 +7,7 @@
 namespace graphrt::python {
 
 Bindings bound{};
+Names names{};
 
 namespace {
 
@@ -135,7 +136,12 @@ extern "C" GRT_API PyObject* GRTPyBind(PyObject* bindings) {
     if (PyObject* object = PyDict_GetItemString(bindings, name)) *slot = Py_NewRef(object);
   }
   GRTSetInterruptPoll(PollSignals);
-  return Py_NewRef(Py_None);
+  const auto intern = PyUnicode_InternFromString;
+  if (!names.is_neg) {
+    names = {intern("is_neg"), intern("new_empty"), intern("requires_grad"),
+             intern("storage_offset")};
+  }
+  return PyErr_Occurred() ? nullptr : Py_NewRef(Py_None);
 }
 
 }  // namespace graphrt::python

@@ -1,6 +1,11 @@
-// RAII over CPython's stable ABI.
+// RAII over CPython's stable ABI. A free-threaded CPython has none, and gets a wheel of its own.
 #ifndef GRAPHRT_PYTHON_NATIVE_CPYTHON_H_
 #define GRAPHRT_PYTHON_NATIVE_CPYTHON_H_
+
+#include <pyconfig.h>
+#ifndef Py_GIL_DISABLED
+#define Py_LIMITED_API 0x030B0000  // NOLINT(readability-identifier-naming)
+#endif
 
 #include <Python.h>
 #include <graphrt/runtime/c_api.h>
@@ -105,6 +110,20 @@ class Gil {
   bool held_;
   PyGILState_STATE state_{};
 };
+
+// Runs `body` alone among the threads that ask for `object`, until it releases the GIL.
+template <class Body>
+auto Exclusively([[maybe_unused]] PyObject* object, const Body& body) {
+#ifdef Py_GIL_DISABLED
+  PyCriticalSection section;
+  MayTakeGil([&] { PyCriticalSection_Begin(&section, object); });
+  const auto result = body();
+  MayTakeGil([&] { PyCriticalSection_End(&section); });
+  return result;
+#else
+  return body();
+#endif
+}
 
 template <class Body>
 int WithoutGil(const Body& body) {

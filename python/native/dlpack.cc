@@ -95,13 +95,11 @@ const DLPackExchangeAPI* ExchangeApiOf(PyObject* object) {
 // The exchange API skips PyTorch's own checks, so they are made here. A conjugate bit can only be
 // set on complex data, which is left to the slow path.
 bool IsPlainTensor(PyObject* tensor, Caller& caller) {
-  static PyObject* const kRequiresGrad = PyUnicode_InternFromString("requires_grad");
-  static PyObject* const kIsNeg = PyUnicode_InternFromString("is_neg");
   if (!caller.is_watched) caller.is_watched = Call(bound.is_watched).get() != Py_False;
   if (caller.is_watched == true) return false;
   return MayTakeGil([&] {
-    if (Owned(PyObject_GetAttr(tensor, kRequiresGrad)).get() != Py_False) return false;
-    return Owned(PyObject_CallMethodObjArgs(tensor, kIsNeg, nullptr)).get() == Py_False;
+    if (Owned(PyObject_GetAttr(tensor, names.requires_grad)).get() != Py_False) return false;
+    return Owned(PyObject_CallMethodObjArgs(tensor, names.is_neg, nullptr)).get() == Py_False;
   });
 }
 
@@ -116,9 +114,8 @@ bool IsEveryday(DLDataType dtype) {
 
 // A fake or functional tensor has no storage, and a view of one points just past NULL.
 bool HasStorage(PyObject* tensor, const DLTensor& view) {
-  static PyObject* const kStorageOffset = PyUnicode_InternFromString("storage_offset");
-  const Owned offset(
-      MayTakeGil([&] { return PyObject_CallMethodObjArgs(tensor, kStorageOffset, nullptr); }));
+  const Owned offset(MayTakeGil(
+      [&] { return PyObject_CallMethodObjArgs(tensor, names.storage_offset, nullptr); }));
   return offset && reinterpret_cast<uintptr_t>(view.data) + view.byte_offset !=
                        PyLong_AsSize_t(offset.get()) * (view.dtype.bits / 8);
 }
@@ -193,7 +190,7 @@ Owned ExportFast(GRTObject* array, PyObject* like) {
 
 // Imports a capsule and marks it used, in one step.
 extern "C" GRT_API PyObject* GRTPyImport(PyObject* capsule, const GRTExchangeOptions* options) {
-  return AdoptHandle(ImportCapsule(capsule, options));
+  return AdoptHandle(Exclusively(capsule, [&] { return ImportCapsule(capsule, options); }));
 }
 
 extern "C" GRT_API PyObject* GRTPyExport(PyObject* array, int versioned,

@@ -1,4 +1,6 @@
 // Exceptions to statuses and back. A Python exception travels boxed, as the cause of its error.
+#include <sys/syscall.h>
+
 #include <array>
 #include <cstring>
 
@@ -58,7 +60,7 @@ int ReportException() {
 
 int PollSignals() {
   // Python handles signals on the main thread only, so the others need not queue for the GIL.
-  if (gettid() != getpid()) return kGRTOk;
+  if (syscall(SYS_gettid) != getpid()) return kGRTOk;
   const Gil gil;
   if (!gil || MayTakeGil([] { return PyErr_CheckSignals(); }) == 0) return kGRTOk;
   return ReportException();

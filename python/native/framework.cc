@@ -75,13 +75,13 @@ int Framework::AllocateCallback(void* /*context*/, const GRTValue* args, size_t 
 }
 
 bool Framework::Allocate(const GRTValue* args, GRTValue& result) {
-  static PyObject* const kNewEmpty = PyUnicode_InternFromString("new_empty");
   const Owned shape = Unpack(args[0], {});
   if (!shape) return false;
   Owned own;
   if (IsSame(args[1].as.dtype, dtype_)) {
-    own = Owned(MayTakeGil(
-        [&] { return PyObject_CallMethodObjArgs(array_.get(), kNewEmpty, shape.get(), nullptr); }));
+    own = Owned(MayTakeGil([&] {
+      return PyObject_CallMethodObjArgs(array_.get(), names.new_empty, shape.get(), nullptr);
+    }));
   } else if (const Owned dtype = Unpack(args[1], {})) {
     own = python::Call(bound.allocate, array_.get(), shape.get(), dtype.get());
   }

@@ -1,4 +1,4 @@
-#include "array/message/attention.h"
+#include "array/attention/attention.h"
 
 #include <graphrt/graph/attention.h>
 

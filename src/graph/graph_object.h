@@ -4,6 +4,8 @@
 
 #include <graphrt/graph/graph.h>
 
+#include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,6 +13,9 @@
 #include "array/sparse/adjacency.h"
 
 namespace graphrt {
+namespace array {
+struct TimeIndex;
+}  // namespace array
 
 class GraphObject final : public AdjacencyObject {
  public:
@@ -32,6 +37,9 @@ class GraphObject final : public AdjacencyObject {
   const std::optional<std::string> shared_name;
 
   Lazy<bool> is_simple_and_symmetric;
+
+  // For the two arrays of times that were last used, the latest first. See sampling/typed.cc.
+  mutable std::array<std::shared_ptr<const array::TimeIndex>, 2> time_indexes;
 };
 
 inline const Adjacency& EdgesOf(const Graph& graph) { return graph.object().edges; }
@@ -40,6 +48,9 @@ inline bool IsStatedBipartite(const Graph& graph) { return graph.object().stated
 
 // Throws a value error.
 void NotNegative(const Checker& check, std::string_view name, int64_t value);
+
+// Throws a value error below -1.
+void CheckFanout(const Checker& check, int64_t fanout);
 
 // Throws a value error for a count outside [0, kMaxNodes].
 int64_t NodeCount(const Checker& check, std::string_view name, int64_t count);

@@ -13,7 +13,23 @@ inline constexpr int kMinorVersion = 6;
 inline constexpr int kMetadataExtension = 1;
 inline constexpr int kInvalidArgument = 3;
 
-enum Element : int { kS32 = 4, kS64 = 5, kF16 = 10, kF32 = 11, kF64 = 12, kBF16 = 16 };
+enum Element : int {
+  kPRED = 1,
+  kS8,
+  kS16,
+  kS32,
+  kS64,
+  kU8,
+  kU16,
+  kU32,
+  kU64,
+  kF16,
+  kF32,
+  kF64,
+  kC64 = 15,
+  kBF16,
+  kC128 = 18
+};
 
 struct Extension;
 

@@ -1,5 +1,7 @@
 #include <graphrt/runtime/registry.h>
 
+#include "runtime/cuda_loader.h"
+
 namespace graphrt {
 namespace {
 
@@ -15,7 +17,7 @@ std::vector<std::pair<std::string, Value>> BuildInfo() {
           {"dlpack", Cat(DLPACK_MAJOR_VERSION, ".", DLPACK_MINOR_VERSION)},
           {"simd", GetFunc("runtime.simd")()},
           {"openmp", kOpenMp},
-          {"cuda", GRT_WITH_CUDA != 0},
+          {"cuda", !cuda::InstalledLibrary().empty()},
           {"dmlc", GRT_WITH_DMLC != 0}};
 }
 

@@ -36,6 +36,20 @@ class Contention {
   int64_t alone_until_ = 0;
 };
 
+// While one lives, this thread asks for more work before it wakes a team. It is for calls from a
+// host whose own threads spin on the other cores meanwhile, which makes waking several times
+// slower.
+class BusyHostScope {
+ public:
+  BusyHostScope();
+  BusyHostScope(const BusyHostScope&) = delete;
+  BusyHostScope& operator=(const BusyHostScope&) = delete;
+  ~BusyHostScope();
+
+ private:
+  int64_t outer_;
+};
+
 }  // namespace graphrt
 
 #endif  // GRAPHRT_SRC_RUNTIME_CONTENTION_H_

@@ -1,6 +1,9 @@
 // Loads the CUDA library on first use, and holds each thread's CUDA settings.
+#include "runtime/cuda_loader.h"
+
 #include <dlfcn.h>
 #include <graphrt/runtime/registry.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -25,19 +28,18 @@ std::atomic<const Backend*> loaded_backend{nullptr};
 thread_local std::map<int, Stream> current_streams;
 thread_local std::optional<PackedFunc> result_allocator;
 
-// Empty in a CPU-only build. The tests name their simulator in the environment.
+// Empty if there is none. The tests name their simulator in the environment.
 std::string LibraryPath() {
-  if (const char* path = std::getenv("GRAPHRT_CUDA_LIBRARY")) return path;
-  Dl_info self{};
-  if (!GRT_WITH_CUDA || dladdr(&loaded_backend, &self) == 0) return {};
-  const std::string core = self.dli_fname;
-  return core.substr(0, core.rfind('/') + 1) + "libgraphrt_cuda.so";
+  const char* path = std::getenv("GRAPHRT_CUDA_LIBRARY");
+  return path ? path : InstalledLibrary();
 }
 
 Loaded Load() {
   const std::string path = LibraryPath();
-  if (path.empty())
-    return {nullptr, "this is a CPU-only build of graphrt; install it where nvcc is on the PATH"};
+  if (path.empty()) {
+    return {nullptr, "this is a CPU-only build of graphrt; install graphrt[cuda12]==" GRT_VERSION
+                     " or graphrt[cuda13]==" GRT_VERSION ", or build it where nvcc is on the PATH"};
+  }
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library ? dlsym(library, kBackendEntryName) : nullptr;
   if (!entry) return {nullptr, Cat("graphrt's CUDA library cannot be loaded: ", dlerror())};
@@ -74,6 +76,22 @@ void HandOverArray(int device, Stream consumer, const std::optional<NDArray>& ar
 }
 
 }  // namespace
+
+std::string InstalledLibrary() {
+  Dl_info self{};
+  if (dladdr(&loaded_backend, &self) == 0) return {};
+  const std::string core = self.dli_fname;
+  const std::string folder = core.substr(0, core.rfind('/') + 1);
+  if (GRT_WITH_CUDA) return folder + "libgraphrt_cuda.so";
+  // A CUDA wheel is a package beside graphrt. It shares private types with the core, so its name
+  // has the version. CUDA 12 comes first because it runs on every driver that 13 does.
+  for (const int major : {12, 13}) {
+    std::string path =
+        Cat(folder, "../../graphrt_cuda", major, "/libgraphrt_cuda-" GRT_VERSION ".so");
+    if (access(path.c_str(), F_OK) == 0) return path;
+  }
+  return {};
+}
 
 const Backend& BackendFor(int device) {
   const Loaded& library = TheLibrary();

@@ -50,6 +50,9 @@ std::string_view ActiveName() { return kNames[static_cast<size_t>(ActiveIsa())];
 }  // namespace
 
 Isa ActiveIsa() {
+#ifdef GRT_DEMO
+  return Isa::GRT_DEMO;
+#endif
   if (active.load(std::memory_order_relaxed) == kUnset) {
     const char* cap = std::getenv("GRAPHRT_SIMD");
     active = static_cast<int>(Capped(cap && *cap ? cap : kNames.back()));

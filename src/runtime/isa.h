@@ -15,12 +15,16 @@ Isa ActiveIsa();
 // Calls `body` with the active instruction set as a compile-time constant.
 template <class Body>
 decltype(auto) DispatchIsa(const Body& body) {
+#ifdef GRT_DEMO  // See cmake/demo.cmake.
+  return body(std::integral_constant<Isa, Isa::GRT_DEMO>());
+#else
   [[maybe_unused]] const Isa isa = ActiveIsa();
 #ifdef __x86_64__
   if (isa == Isa::kAvx512) return body(std::integral_constant<Isa, Isa::kAvx512>());
   if (isa == Isa::kAvx2) return body(std::integral_constant<Isa, Isa::kAvx2>());
 #endif
   return body(std::integral_constant<Isa, Isa::kBaseline>());
+#endif
 }
 
 }  // namespace graphrt

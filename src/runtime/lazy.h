@@ -3,6 +3,7 @@
 #define GRAPHRT_SRC_RUNTIME_LAZY_H_
 
 #include <graphrt/runtime/parallel.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -30,7 +31,8 @@ class Lazy {
   template <class Build>
   const T& Get(const Build& build) const {
     if (const T* value = Peek()) return *value;
-    const uint64_t me = static_cast<uint64_t>(getpid()) << 32 | static_cast<uint32_t>(gettid());
+    // glibc 2.28, which the wheels support, has no gettid.
+    const auto me = static_cast<uint64_t>(int64_t{getpid()} << 32 | syscall(SYS_gettid));
     while (true) {
       uint64_t other = builder_.load();
       if (const T* value = Peek()) return *value;

@@ -7,6 +7,7 @@
 #include <ctime>
 #include <exception>
 #include <mutex>
+#include <utility>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -49,6 +50,7 @@ std::atomic<bool> forked{WasForkedWithoutExec()};
 std::atomic<int (*)()> interrupt_poll{nullptr};
 thread_local int64_t next_poll_ms = 0;
 thread_local bool in_team = false;
+thread_local int64_t work_per_worker = kWorkPerWorker;
 
 thread_local Contention contention;
 
@@ -122,6 +124,10 @@ class Queue {
 
 }  // namespace
 
+BusyHostScope::BusyHostScope() : outer_(std::exchange(work_per_worker, 8 * kWorkPerWorker)) {}
+
+BusyHostScope::~BusyHostScope() { work_per_worker = outer_; }
+
 void SetNumThreads(int count) {
   if (count < 1 || count > kMaxThreads) {
     Fail(ErrorKind::kValue, "set_num_threads: n must be between 1 and ", kMaxThreads, ", got ",
@@ -139,7 +145,7 @@ int GetNumThreads() {
 
 int WorkersFor(int64_t work) {
   if (work < 2 * kWorkPerWorker || InRegion()) return 1;
-  return static_cast<int>(std::min<int64_t>(GetNumThreads(), work / kWorkPerWorker));
+  return static_cast<int>(std::clamp<int64_t>(work / work_per_worker, 1, GetNumThreads()));
 }
 
 void CheckInterrupt() {

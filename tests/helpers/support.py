@@ -1,5 +1,6 @@
 """Inputs and assertions that the tests share."""
 
+import collections
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import ml_dtypes
 import numpy as np
+import scipy.stats
 from hypothesis import strategies as st
 
 ROOT = Path(__file__).parents[2]
@@ -151,6 +153,16 @@ def assert_gradients(actual, expected, magnitudes, dtype, roundings, terms, leas
         if wanted is not None:
             scale = np.minimum(magnitude, np.abs(wanted).max(initial=least_scale))
             assert_close(got, wanted, dtype, scale, terms, magnitude=magnitude, roundings=roundings)
+
+
+def assert_follows(samples, chances):
+    """`chances` maps each possible outcome to a number in proportion to its probability."""
+    counts = collections.Counter(samples)
+    assert set(counts) <= {outcome for outcome, chance in chances.items() if chance > 0}
+    seen, expected = np.array([(counts[k], p) for k, p in chances.items() if p > 0], float).T
+    expected *= seen.sum() / expected.sum()
+    assert expected.min() > 5
+    assert scipy.stats.chisquare(seen, expected).pvalue > 1e-4
 
 
 def run_python(code, *args, timeout=120, **environment):

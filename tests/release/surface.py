@@ -71,9 +71,13 @@ def python_names():
 
 def registered_functions():
     """Each one's argument names."""
-    signatures = (repr(grt.get_func(name)) for name in grt.list_funcs())
-    found = (re.fullmatch(r"<graphrt.Function ([\w.]+)\((.*)\)>", text) for text in signatures)
-    return {match[1]: re.findall(r"[^, ]+", match[2]) for match in found if match}
+    found = {
+        name: re.fullmatch(
+            rf"<graphrt.Function {re.escape(name)}\((.*)\)>", repr(grt.get_func(name))
+        )
+        for name in grt.list_funcs()
+    }
+    return {name: re.findall(r"[^, ]+", match[1]) for name, match in found.items() if match}
 
 
 def exported_symbols():

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import overload
 
 from graphrt import _ffi
 from graphrt._array.ndarray import NDArray, ShapeLike
-from graphrt._array.types import Array, Device, DType
+from graphrt._array.types import Array, ArrayT, Device, DType, NumPyArray, NumPyLike
 
 _empty = _ffi.native("array.empty")
 _empty_like = _ffi.native("array.empty_like")
@@ -56,6 +57,10 @@ def arange(
     return array
 
 
+@overload
+def empty_like(a: NumPyLike) -> NumPyArray: ...
+@overload
+def empty_like(a: ArrayT) -> ArrayT: ...
 def empty_like(a: Array) -> Array:
     """Make an uninitialised row-major array with the shape, dtype and device of `a`."""
     return _empty_like((a,))
@@ -78,11 +83,23 @@ def opaque(
     return array
 
 
+@overload
+def cast(a: NumPyLike, dtype: object) -> NumPyArray: ...
+@overload
+def cast(a: ArrayT, dtype: object) -> ArrayT: ...
 def cast(a: Array, dtype: object) -> Array:
     """Copy `a` as another dtype. Integers wrap; floats truncate, saturate, and give 0 for NaN."""
     return _cast((a, DType(dtype)))
 
 
+@overload
+def pad(
+    a: NumPyLike, pad: Sequence[int], mode: str = "constant", value: float | None = 0
+) -> NumPyArray: ...
+@overload
+def pad(
+    a: ArrayT, pad: Sequence[int], mode: str = "constant", value: float | None = 0
+) -> ArrayT: ...
 def pad(a: Array, pad: Sequence[int], mode: str = "constant", value: float | None = 0) -> Array:
     """Pad the last axes, as ``torch.nn.functional.pad`` does.
 
@@ -101,6 +118,12 @@ def pad(a: Array, pad: Sequence[int], mode: str = "constant", value: float | Non
     return _pad((a, pad, mode, 0 if value is None else value))
 
 
+@overload
+def amax(
+    a: NumPyLike, dims: int | Sequence[int] | None = (), keepdim: bool = False
+) -> NumPyArray: ...
+@overload
+def amax(a: ArrayT, dims: int | Sequence[int] | None = (), keepdim: bool = False) -> ArrayT: ...
 def amax(a: Array, dims: int | Sequence[int] | None = (), keepdim: bool = False) -> Array:
     """Take the maximum over one axis or several; over all if none is given. NaN propagates."""
     return _amax((a, () if dims is None else dims, keepdim))

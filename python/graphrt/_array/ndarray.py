@@ -418,6 +418,8 @@ class NDArray(_ffi.ArrayHandle, AsNumPy):
         host = self.to("cpu")
         data = memoryview(_as_bytes((host if host.is_contiguous else host.clone(),)))
         payload = pickle.PickleBuffer(data) if operator.index(protocol) >= 5 else data.tobytes()
+        if not data.nbytes:  # torch.load refuses the call that empty bytes are pickled as.
+            payload = bytearray()  # type: ignore[assignment]
         padded = bool(_flags((self,)) & _PADDED)
         return _unpickle, (self.shape, str(self.dtype), str(self.device), padded, payload)
 

@@ -33,7 +33,7 @@ def build_info() -> dict[str, Any]:
     Returns
     -------
     dict
-        "simd" is the instruction set in use; "openmp", "cuda" and "dmlc" say whether each was
-        built in; "version", "abi" and "dlpack" are version strings.
+        "simd" is the instruction set in use; "openmp", "cuda" and "dmlc" say whether each is
+        installed; "version", "abi" and "dlpack" are version strings.
     """
     return dict(_build_info(()))

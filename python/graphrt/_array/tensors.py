@@ -42,7 +42,9 @@ def check_unwatched(x: Any) -> None:
         )
     if not is_watched():
         return
-    if torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
+    # An operator's kernel runs below autograd, which has seen to the tangent and cannot be asked.
+    below = torch._C._dispatch_tls_is_dispatch_key_excluded(torch._C.DispatchKey.ADInplaceOrView)
+    if not below and torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
         raise BufferError("the tensor has a forward-mode tangent, which would be lost here")
     if _is_traced(torch):
         raise BufferError(

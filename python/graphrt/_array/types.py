@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,28 @@ Array: TypeAlias = Any
 
 #: An integer Array, or a list or range of ints.
 Ids: TypeAlias = Any
+
+if TYPE_CHECKING:
+    import typing_extensions  # Type checkers have their own copy.
+
+    from graphrt._array.ndarray import NDArray
+
+    class HasDLPack(Protocol):
+        """Any framework's array."""
+
+        def __dlpack_device__(self) -> Any: ...
+
+    #: In a public signature: an array whose type the results take. With none, they are NDArrays.
+    ArrayT = typing_extensions.TypeVar(
+        "ArrayT", bound=HasDLPack | typing_extensions.Buffer, default=NDArray
+    )
+else:
+    ArrayT = TypeVar("ArrayT")
+
+NumPyArray: TypeAlias = np.ndarray[Any, Any]
+
+#: What gives NumPy's arrays as results. Its own overload lets their dtype differ from its own.
+NumPyLike: TypeAlias = NumPyArray | Sequence[Any]
 
 Reducer: TypeAlias = Literal["sum", "mean", "max", "min"]
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from typing import NoReturn, TextIO
 
 import graphrt as grt
-from graphrt._cli import convert, info, partition, stats
+from graphrt._cli import communities, convert, info, partition, stats
 from graphrt._cli.reading import as_flags
 
 
@@ -22,11 +22,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="graphrt", description="Inspect, convert and partition graph files.")
+    parser = _Parser(
+        prog="graphrt", description="Inspect, analyse, convert and partition graph files."
+    )
     parser.add_argument("--version", action="version", version=f"graphrt {grt.__version__}")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (info, stats, convert, partition):
+    for module in (info, stats, communities, convert, partition):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,11 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--to", metavar="FORMAT", help="the format of OUT, if its name does not say"
     )
     parser.add_argument("--checksum", action="store_true", help="add one to a .safetensors file")
-    parser.add_argument(
-        "--escape-formulas",
-        action="store_true",
-        help="write a name such as =1+1 so that a spreadsheet shows it as text",
-    )
+    reading.add_escape_formulas(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -43,11 +38,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             escape_formulas=args.escape_formulas,
         )
     if has_formulas:
-        warnings.warn(
-            "some names start with =, +, - or @, and a spreadsheet would run them as formulas: "
-            "--escape-formulas writes them as text",
-            stacklevel=1,
-        )
+        reading.warn_of_formulas()
     g = d.graph
     return {
         "output": args.output,

@@ -1,9 +1,10 @@
-"""The options of `read_graph` as flags."""
+"""The flags that commands share: chiefly the options of `read_graph`."""
 
 from __future__ import annotations
 
 import argparse
 import re
+import warnings
 
 from graphrt._cli.bar import bar
 from graphrt.io import GraphData, read_graph
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser, metavar: str = "FILE") -> Non
     parser.add_argument(
         "input",
         metavar=metavar,
-        help="an edge or adjacency list, or a METIS, .mtx, .npz, DGL or graphrt file",
+        help="an edge or adjacency list, or a Parquet, METIS, .mtx, .npz, DGL or graphrt file",
     )
     add = parser.add_argument_group(
         "reading", "What is not given is worked out from the file."
@@ -62,13 +63,30 @@ def add_arguments(parser: argparse.ArgumentParser, metavar: str = "FILE") -> Non
     )
 
 
+def add_escape_formulas(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--escape-formulas",
+        action="store_true",
+        help="write a name such as =1+1 so that a spreadsheet shows it as text",
+    )
+
+
+def warn_of_formulas() -> None:
+    warnings.warn(
+        "some names start with =, +, - or @, and a spreadsheet would run them as formulas: "
+        "--escape-formulas writes them as text",
+        stacklevel=1,
+    )
+
+
 def has_options(args: argparse.Namespace) -> bool:
     return any(getattr(args, name) for name in _OPTIONS)
 
 
 def read(args: argparse.Namespace) -> GraphData:
     with bar("reading"):
-        return read_graph(args.input, **{name: getattr(args, name) for name in _OPTIONS})
+        d: GraphData = read_graph(args.input, **{name: getattr(args, name) for name in _OPTIONS})
+    return d
 
 
 def as_flags(message: str) -> str:
@@ -76,6 +94,7 @@ def as_flags(message: str) -> str:
     cause, word, advice = message.rpartition(" pass ")
     if not word:
         return message
+    advice = advice.partition(", which edge_type")[0]  # The commands take no types.
     advice = re.sub(r"\((\d+(, \d+)+)\)", lambda found: found[1].replace(" ", ""), advice)
     advice = re.sub(r"\(('[^']*'), ('[^']*')\)", r"\1,\2", advice)
     advice = re.sub(r"(\w+)=False", r"--no-\1", advice).replace("=True", "")

@@ -20,9 +20,7 @@ def called_function(default: str) -> str:
         module = frame.f_globals.get("__name__", "")
         if module.partition(".")[0] not in ("graphrt", *_FRAMEWORKS) or "._cli" in module:
             break
-        code = frame.f_code
-        # A framework's functions are made from one, and differ only in this name.
-        own = code.co_name if code.co_qualname.endswith(".function") else code.co_qualname
+        own = frame.f_code.co_qualname
         for method in _METHODS:
             own = own.removesuffix(method)
         is_public = module != __name__ and not any(part[0] in "_<" for part in own.split("."))

@@ -26,10 +26,12 @@ def prefer_own_runtimes(core: str) -> None:
     """
     for name, versions in _RUNTIMES.items():
         if os.path.isfile(path := os.path.join(sys.base_prefix, "lib", name)):
-            offered = _read(path)
-            if all(version in offered for version in set(re.findall(versions, _read(core)))):
+            offered, needed = _read(path), set(re.findall(versions, _read(core)))
+            # A wheel's library has libstdc++ inside, and so needs none.
+            if needed and all(version in offered for version in needed):
                 with contextlib.suppress(OSError):
                     ctypes.CDLL(path)
+                    ctypes.CDLL(name)  # Conda's libgomp may be a link to LLVM's, of another name.
 
 
 def _cpus_of_other_runtimes() -> set[int]:

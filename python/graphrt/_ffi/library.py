@@ -51,6 +51,7 @@ def _declare(name: str, *parameters: Any) -> Callable[..., Any]:
     return function
 
 
+_address = ctypes.c_void_p
 _object = ctypes.py_object
 _options = ctypes.POINTER(ExchangeOptions)
 
@@ -64,4 +65,7 @@ get_function = _declare("GRTPyGetFunction", ctypes.c_char_p)
 getter = _declare("GRTPyGetter", _object, _object, _object, _object)
 import_capsule = _declare("GRTPyImport", _object, _options)
 make_function = _declare("GRTPyMakeFunction", ctypes.c_char_p, _object)
+number_keys = _declare(
+    "GRTPyNumberKeys", _object, _address, ctypes.c_size_t, _object, _address, ctypes.c_int64
+)
 rewrap = _declare("GRTPyRewrap", _object, _object)

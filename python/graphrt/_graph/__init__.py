@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 from graphrt import _ffi
 from graphrt._array.arguments import as_ids, as_size
@@ -69,7 +69,7 @@ class Graph(_ffi.Object):
         cls,
         src: Ids,
         dst: Ids,
-        num_nodes: int | tuple[int, int] | None = None,
+        num_nodes: SupportsIndex | tuple[SupportsIndex, SupportsIndex] | None = None,
         *,
         bipartite: bool | None = None,
     ) -> Self:
@@ -101,7 +101,7 @@ class Graph(_ffi.Object):
     def from_edge_index(
         cls,
         edge_index: Array,
-        num_nodes: int | tuple[int, int] | None = None,
+        num_nodes: SupportsIndex | tuple[SupportsIndex, SupportsIndex] | None = None,
         *,
         bipartite: bool | None = None,
     ) -> Self:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from graphrt import _ffi
-from graphrt._array.arguments import as_ids, as_numbers
+from graphrt._array.arguments import as_ids, as_numbers, ids_for
 from graphrt._array.dense import arange
 from graphrt._array.exchange import from_dlpack
-from graphrt._array.ids import repeat
+from graphrt._array.ids import cumsum, repeat
 from graphrt._array.types import Array, Reducer
 from graphrt._graph import Graph
+from graphrt._graph.hetero import HeteroGraph
+from graphrt._graph.tuples import each, with_attributes
 from graphrt._pickles import pickled_as
 
 _batch = _ffi.native("graph.batch")
@@ -21,10 +23,14 @@ _sparse_product = _ffi.native("graph.sparse_product")
 
 
 @pickled_as("graphrt._combine")
+@with_attributes
 class Batch(NamedTuple):
-    """Graphs side by side. Part i has the ids from entry i to entry i + 1 of each offsets array."""
+    """Graphs side by side. Part i has the ids from entry i to entry i + 1 of each offsets array.
 
-    graph: Graph
+    In a batch of HeteroGraphs, `graph` is one too, and each array is a dict by type.
+    """
+
+    graph: Any
     src_offsets: Array
     dst_offsets: Array
     edge_offsets: Array
@@ -37,21 +43,29 @@ class Batch(NamedTuple):
     @property
     def num_graphs(self) -> int:
         """How many parts there are. As for any tuple, `len` counts the fields."""
-        return len(self.dst_offsets) - 1
+        offsets = self.dst_offsets
+        return len(next(iter(offsets.values())) if isinstance(offsets, dict) else offsets) - 1
 
     @property
     def graph_ids(self) -> Array:
         """Each node's part, as PyG's ``batch``. In bipartite parts, each destination's."""
-        offsets = from_dlpack(self.dst_offsets)
-        return repeat(arange(self.num_graphs, device=offsets.device), offsets[1:] - offsets[:-1])
+        return each(_part_of_each, self.dst_offsets)
 
     def to(self, device: object) -> Batch:
         """Copy the graph and the offsets to `device`."""
-        return Batch(self.graph.to(device), *(from_dlpack(ids).to(device) for ids in self[1:]))
+        offsets = (each(lambda ids: from_dlpack(ids).to(device), part) for part in self[1:])
+        return Batch(self.graph.to(device), *offsets)
 
 
-def batch(graphs: Iterable[Graph]) -> Batch:
+def _part_of_each(given: Array) -> Array:
+    offsets = from_dlpack(given)
+    return repeat(arange(len(offsets) - 1, device=offsets.device), offsets[1:] - offsets[:-1])
+
+
+def batch(graphs: Iterable[Graph] | Iterable[HeteroGraph]) -> Batch:
     """Join graphs into one, numbering the nodes and the edges of each after those before it.
+
+    HeteroGraphs are joined type by type. One that lacks a type has none of it.
 
     Examples
     --------
@@ -59,18 +73,65 @@ def batch(graphs: Iterable[Graph]) -> Batch:
     >>> both.graph.edge_index().tolist(), both.node_offsets.tolist()
     ([[0, 4], [1, 2]], [0, 2, 5])
     """
-    return Batch(*_batch((list(graphs) if isinstance(graphs, Iterable) else graphs,)))
+    parts: Any = list(graphs) if isinstance(graphs, Iterable) else graphs
+    if isinstance(parts, list) and parts and isinstance(parts[0], HeteroGraph):
+        return _typed_batch(parts)
+    return Batch(*_batch((parts,)))
 
 
-def unbatch(batch: Batch) -> list[Graph]:
+def _typed_batch(parts: list[HeteroGraph]) -> Batch:
+    if others := [part for part in parts if not isinstance(part, HeteroGraph)]:
+        raise TypeError(f"batch: graphs must all be HeteroGraphs, got {type(others[0]).__name__}")
+    kinds = dict.fromkeys(kind for part in parts for kind in part.node_types)
+    if not kinds:
+        raise ValueError("batch: the graphs have no node types")
+    device = next((part for part in parts if part.edge_types), parts[0]).device
+    graphs, edge_offsets = {}, {}
+    for key in dict.fromkeys(key for part in parts for key in part):
+        own = [
+            part._graphs.get(key)
+            or Graph(*([], [], (part._num_src.get(key[0], 0), part._num_dst.get(key[2], 0)))).to(
+                device
+            )
+            for part in parts
+        ]
+        graphs[key], _, _, edge_offsets[key] = _batch((own,))
+    sizes = [
+        {kind: [getattr(part, end).get(kind, 0) for part in parts] for kind in kinds}
+        for end in ("_num_src", "_num_dst")
+    ]
+    graph = HeteroGraph._of(graphs, each(sum, sizes[0]), each(sum, sizes[1]))
+
+    def offsets(counts: list[int]) -> Array:
+        return cumsum(from_dlpack(ids_for(graph, "batch", "sizes", counts)), prepend_zero=True)
+
+    return Batch(graph, each(offsets, sizes[0]), each(offsets, sizes[1]), edge_offsets)
+
+
+def unbatch(batch: Batch) -> list[Any]:
     """Split a batch into its graphs."""
     if not isinstance(batch, Batch):
         raise TypeError(f"unbatch: batch must be a graphrt.Batch, got {type(batch).__name__}")
+    if isinstance(batch.graph, HeteroGraph):
+        return _typed_parts(batch)
     offsets = (
         as_ids("unbatch", *named) for named in zip(Batch._fields[1:], batch[1:], strict=True)
     )
     graphs: list[Graph] = _unbatch((batch.graph, *offsets))
     return graphs
+
+
+def _typed_parts(batch: Batch) -> list[HeteroGraph]:
+    hg, src, dst, edges = batch
+    graphs = {key: unbatch(Batch(g, src[key[0]], dst[key[2]], edges[key])) for key, g in hg.items()}
+    cuts = [each(lambda offsets: offsets.tolist(), end) for end in (src, dst)]
+    return [
+        HeteroGraph._of(
+            {key: parts[i] for key, parts in graphs.items()},
+            *({kind: at[i + 1] - at[i] for kind, at in end.items()} for end in cuts),
+        )
+        for i in range(batch.num_graphs)
+    ]
 
 
 def sparse_sum(

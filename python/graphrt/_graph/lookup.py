@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, overload
 
 from graphrt import _ffi
 from graphrt._array.arguments import ids_for
 from graphrt._array.ndarray import NDArray
-from graphrt._array.types import Array, Ids
+from graphrt._array.types import Array, ArrayT, Ids, NumPyArray, NumPyLike
 
 if TYPE_CHECKING:
     from graphrt._graph import Graph
@@ -40,11 +40,19 @@ def to_csc(self: Graph) -> tuple[NDArray, NDArray, NDArray]:
     return tuple(_to_csc((self,)))
 
 
+@overload
+def find_edges(self: Graph, edge_ids: NumPyLike) -> tuple[NumPyArray, NumPyArray]: ...
+@overload
+def find_edges(self: Graph, edge_ids: ArrayT) -> tuple[ArrayT, ArrayT]: ...
 def find_edges(self: Graph, edge_ids: Ids) -> tuple[Array, Array]:
     """Give the sources and the destinations of some edges."""
     return tuple(_find_edges((self, ids_for(self, "find_edges", "edge_ids", edge_ids))))
 
 
+@overload
+def edge_ids(self: Graph, src: NumPyLike, dst: Ids) -> NumPyArray: ...
+@overload
+def edge_ids(self: Graph, src: ArrayT, dst: Ids) -> ArrayT: ...
 def edge_ids(self: Graph, src: Ids, dst: Ids) -> Array:
     """Find, for each pair, the lowest id of an edge from ``src[i]`` to ``dst[i]``, or -1.
 
@@ -58,6 +66,10 @@ def edge_ids(self: Graph, src: Ids, dst: Ids) -> Array:
     )
 
 
+@overload
+def has_edges(self: Graph, src: NumPyLike, dst: Ids) -> NumPyArray: ...
+@overload
+def has_edges(self: Graph, src: ArrayT, dst: Ids) -> ArrayT: ...
 def has_edges(self: Graph, src: Ids, dst: Ids) -> Array:
     """Tell, for each pair, whether an edge runs from ``src[i]`` to ``dst[i]``."""
     return _has_edges(
@@ -65,6 +77,10 @@ def has_edges(self: Graph, src: Ids, dst: Ids) -> Array:
     )
 
 
+@overload
+def edges_between(self: Graph, src: NumPyLike, dst: Ids) -> tuple[NumPyArray, NumPyArray]: ...
+@overload
+def edges_between(self: Graph, src: ArrayT, dst: Ids) -> tuple[ArrayT, ArrayT]: ...
 def edges_between(self: Graph, src: Ids, dst: Ids) -> tuple[Array, Array]:
     """Find every edge of each pair: pair i has ``edge_ids[offsets[i]:offsets[i + 1]]``.
 
@@ -77,11 +93,19 @@ def edges_between(self: Graph, src: Ids, dst: Ids) -> tuple[Array, Array]:
     return tuple(_edges_between((self, *ends)))
 
 
+@overload
+def in_edges(self: Graph, nodes: NumPyLike) -> NumPyArray: ...
+@overload
+def in_edges(self: Graph, nodes: ArrayT) -> ArrayT: ...
 def in_edges(self: Graph, nodes: Ids) -> Array:
     """Give the ids of the edges into each of `nodes` in turn, by source and then by id."""
     return _in_edges((self, ids_for(self, "in_edges", "nodes", nodes)))
 
 
+@overload
+def out_edges(self: Graph, nodes: NumPyLike) -> NumPyArray: ...
+@overload
+def out_edges(self: Graph, nodes: ArrayT) -> ArrayT: ...
 def out_edges(self: Graph, nodes: Ids) -> Array:
     """Give the ids of the edges out of each of `nodes` in turn, by destination and then by id."""
     return _out_edges((self, ids_for(self, "out_edges", "nodes", nodes)))

@@ -5,12 +5,12 @@ One that adds, drops or reorders edges returns ``(graph, edge_ids)``, with the o
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from graphrt import _ffi
 from graphrt._array.arguments import as_size, ids_for
 from graphrt._array.ndarray import NDArray
-from graphrt._array.types import Array, Ids
+from graphrt._array.types import Array, ArrayT, Ids, NumPyArray, NumPyLike
 
 if TYPE_CHECKING:
     from graphrt._graph import Graph
@@ -39,6 +39,12 @@ def sort_edges(self: Graph, by: Literal["dst", "src"] = "dst") -> tuple[Graph, N
     return tuple(_sort_edges((self, by)))
 
 
+@overload
+def coalesce(self: Graph, *, return_inverse: Literal[False] = False) -> tuple[Graph, NDArray]: ...
+@overload
+def coalesce(self: Graph, *, return_inverse: Literal[True]) -> tuple[Graph, NDArray, NDArray]: ...
+@overload
+def coalesce(self: Graph, *, return_inverse: bool) -> tuple[Any, ...]: ...
 def coalesce(self: Graph, *, return_inverse: bool = False) -> tuple[Any, ...]:
     """Merge parallel edges into the lowest, and give ``(graph, edge_ids)`` in storage order.
 
@@ -83,11 +89,19 @@ def remove_self_loops(self: Graph) -> tuple[Graph, NDArray]:
     return tuple(_remove_self_loops((self,)))
 
 
+@overload
+def remove_edges(self: Graph, edge_ids: NumPyLike) -> tuple[Graph, NumPyArray]: ...
+@overload
+def remove_edges(self: Graph, edge_ids: ArrayT) -> tuple[Graph, ArrayT]: ...
 def remove_edges(self: Graph, edge_ids: Ids) -> tuple[Graph, Array]:
     """Drop some edges, and give ``(graph, edge_ids)``. The others keep their order."""
     return tuple(_remove_edges((self, ids_for(self, "remove_edges", "edge_ids", edge_ids))))
 
 
+@overload
+def edge_subgraph(self: Graph, edge_ids: NumPyLike) -> tuple[Graph, NumPyArray]: ...
+@overload
+def edge_subgraph(self: Graph, edge_ids: ArrayT) -> tuple[Graph, ArrayT]: ...
 def edge_subgraph(self: Graph, edge_ids: Ids) -> tuple[Graph, Array]:
     """Keep some edges, in the order given, and give ``(graph, edge_ids)``. Every node stays."""
     return tuple(_edge_subgraph((self, ids_for(self, "edge_subgraph", "edge_ids", edge_ids))))
@@ -111,6 +125,10 @@ def submatrix(self: Graph, src: Ids | None = None, dst: Ids | None = None) -> tu
     )
 
 
+@overload
+def subgraph(self: Graph, nodes: NumPyLike) -> tuple[Graph, NumPyArray]: ...
+@overload
+def subgraph(self: Graph, nodes: ArrayT) -> tuple[Graph, ArrayT]: ...
 def subgraph(self: Graph, nodes: Ids) -> tuple[Graph, Array]:
     """Keep some distinct nodes and the edges among them, and give ``(graph, edge_ids)``.
 
@@ -125,6 +143,14 @@ def subgraph(self: Graph, nodes: Ids) -> tuple[Graph, Array]:
     return tuple(_subgraph((self, ids_for(self, "subgraph", "nodes", nodes))))
 
 
+@overload
+def k_hop_subgraph(
+    self: Graph, seeds: NumPyLike, hops: int, *, direction: Literal["in", "out", "both"] = "in"
+) -> tuple[Graph, NumPyArray, NumPyArray]: ...
+@overload
+def k_hop_subgraph(
+    self: Graph, seeds: ArrayT, hops: int, *, direction: Literal["in", "out", "both"] = "in"
+) -> tuple[Graph, ArrayT, ArrayT]: ...
 def k_hop_subgraph(
     self: Graph, seeds: Ids, hops: int, *, direction: Literal["in", "out", "both"] = "in"
 ) -> tuple[Graph, Array, Array]:

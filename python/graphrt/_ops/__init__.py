@@ -8,6 +8,7 @@ broadcast as in NumPy. An empty row or segment gives 0 under every reducer, and 
 
 from graphrt._array import tensors
 from graphrt._ops._attention import dot_attention, gat_attention, gatv2_attention
+from graphrt._ops._propagate import propagate
 from graphrt._ops._sddmm import sddmm
 from graphrt._ops._segments import gather, scatter, segment_reduce
 from graphrt._ops._softmax import edge_softmax, segment_softmax
@@ -19,6 +20,7 @@ __all__ = [
     "gat_attention",
     "gather",
     "gatv2_attention",
+    "propagate",
     "scatter",
     "sddmm",
     "segment_reduce",

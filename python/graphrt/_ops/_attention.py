@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from graphrt import _ffi
 from graphrt._array.arguments import as_seed
-from graphrt._array.types import Array
+from graphrt._array.types import Array, ArrayT
 from graphrt._ops._operation import (
     AnyGraph,
     Arrays,
@@ -26,6 +26,7 @@ from graphrt._ops._operation import (
     Saved,
     Seed,
     Target,
+    arguments_of,
     unwrapped,
 )
 from graphrt._ops._rows import (
@@ -78,6 +79,24 @@ class _Attention(Operation):
             "stats": Result((rows, 2, *values.shape[1:2]), "accumulator"),
         }
 
+    def widened(self, f: Framework, mapped: Collection[str], size: int) -> Arrays | None:
+        """The calls become further heads, but for dropout, which would then differ between them."""
+        if self.is_random():
+            return None
+        wide = {}
+        for name in arguments_of(type(self), "Features"):
+            if (x := getattr(self, name)) is not None:
+                x = x if name in mapped else f.xp.broadcast_to(x, (size, *x.shape))
+                axis = int(name in self.rows())
+                x = f.xp.swapaxes(x, 0, axis)
+                heads = x.shape[axis + 1]
+                wide[name] = x.reshape(*x.shape[:axis], size * heads, *x.shape[axis + 2 :])
+        out, stats = f.run(self.replace(**wide)).values()
+        return {
+            "out": out.reshape(out.shape[0], size, heads, out.shape[2]),
+            "stats": f.xp.swapaxes(stats.reshape(out.shape[0], 2, size, heads), 2, 1),
+        }
+
     def saved(self, wanted: Collection[str]) -> tuple[str, ...]:
         return (*super().saved(wanted), "out", "stats")
 
@@ -87,7 +106,7 @@ class _Attention(Operation):
             weights = f.edge_softmax(self.g, call.scores(f))
             if self.dropout:
                 weights = weights * f.apply(
-                    DropoutFactors(f.stop_gradient(weights), self.dropout, self.seed)
+                    DropoutFactors(self.g, f.stop_gradient(weights), self.dropout, self.seed)
                 )
             return f.spmm(self.g, call.attended(), weights[..., None])
 
@@ -105,6 +124,12 @@ class _AttentionBackward(Operation):
     stats: Saved
     grad: Features
 
+    def grouped_by(self) -> tuple[Target, ...]:
+        return "src", "dst"
+
+    def widened(self, f: Framework, mapped: Collection[str], size: int) -> None:
+        return None
+
     def results(self) -> dict[str, Result]:
         return shaped_like(**{name: getattr(self, name) for name in self.result_names})
 
@@ -113,13 +138,21 @@ class DropoutFactors(Operation):
     """What the fused kernels multiply the weights by."""
 
     name, kernel, differentiable = "dropout_factors", "array.dropout_factors", False
+    graph_sizes = ()
 
+    g: Edges  # The kernel does not take it, but it says which rows are padding.
     like: Features
     dropout: float
     seed: Seed
 
     def rows(self) -> Mapping[str, Target | int | None]:
-        return {"like": None}
+        return {"like": "edge"}
+
+    def per_edge(self) -> Collection[str]:
+        return "like", "out"
+
+    def grouped_by(self) -> tuple[Target, ...]:
+        return ()
 
     def results(self) -> dict[str, Result]:
         return shaped_like(out=self.like)
@@ -131,7 +164,7 @@ def _leaky_relu(f: Framework, x: Array, negative_slope: float) -> Array:
 
 def gat_attention(
     g: AnyGraph,
-    a_src: Array,
+    a_src: ArrayT,
     a_dst: Array,
     values: Array,
     *,
@@ -139,7 +172,7 @@ def gat_attention(
     bias: Array | None = None,
     dropout: float = 0.0,
     seed: int | None = None,
-) -> Array:
+) -> ArrayT:
     """Attend with the score ``leaky_relu(a_src[u] + a_dst[v] + bias[e])`` for edge e from u to v.
 
     `a_src` and `a_dst` are (N, H), `values` is (N, H, D), and `bias` is (E, H).
@@ -151,7 +184,9 @@ def gat_attention(
     array([0., 0., 3.])
     """
     key = dropout_seed("gat_attention", dropout, seed)
-    return _gat((unwrapped(g), a_src, a_dst, values, bias, negative_slope, dropout, key))
+    return cast(
+        ArrayT, _gat((unwrapped(g), a_src, a_dst, values, bias, negative_slope, dropout, key))
+    )
 
 
 class GatAttention(_Attention):
@@ -193,20 +228,20 @@ class GatAttentionBackward(_AttentionBackward, GatAttention):
 
 def gatv2_attention(
     g: AnyGraph,
-    x_src: Array,
+    x_src: ArrayT,
     x_dst: Array,
     attn: Array,
     *,
     negative_slope: float = 0.2,
     dropout: float = 0.0,
     seed: int | None = None,
-) -> Array:
+) -> ArrayT:
     """Attend to `x_src` with the score ``attn . leaky_relu(x_src[u] + x_dst[v])``.
 
     `x_src` and `x_dst` are (N, H, D), and `attn` is (H, D).
     """
     key = dropout_seed("gatv2_attention", dropout, seed)
-    return _gatv2((unwrapped(g), x_src, x_dst, attn, negative_slope, dropout, key))
+    return cast(ArrayT, _gatv2((unwrapped(g), x_src, x_dst, attn, negative_slope, dropout, key)))
 
 
 class GatV2Attention(_Attention):
@@ -247,7 +282,7 @@ class GatV2AttentionBackward(_AttentionBackward, GatV2Attention):
 
 def dot_attention(
     g: AnyGraph,
-    q: Array,
+    q: ArrayT,
     k: Array,
     v: Array,
     *,
@@ -255,14 +290,14 @@ def dot_attention(
     bias: Array | None = None,
     dropout: float = 0.0,
     seed: int | None = None,
-) -> Array:
+) -> ArrayT:
     """Attend to `v` with the score ``scale * q[destination] . k[source] + bias[edge]``.
 
     `q` and `k` are (N, H, D), `v` is (N, H, any width), and `bias` is (E, H). `scale` defaults to
     1 / sqrt(D).
     """
     key = dropout_seed("dot_attention", dropout, seed)
-    return _dot((unwrapped(g), q, k, v, bias, scale, dropout, key))
+    return cast(ArrayT, _dot((unwrapped(g), q, k, v, bias, scale, dropout, key)))
 
 
 class DotAttention(_Attention):

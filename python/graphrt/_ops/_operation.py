@@ -20,10 +20,10 @@ from typing import (
 )
 
 from graphrt import _ffi
-from graphrt._array.ndarray import NDArray
 from graphrt._array.types import Array
 from graphrt._ffi.registry import get_func
 from graphrt._graph import Graph
+from graphrt._graph.hetero import HeteroGraph
 
 Target: TypeAlias = Literal["src", "dst", "edge"]
 
@@ -51,7 +51,6 @@ class Edges(Protocol):
     @property
     def num_edges(self) -> int: ...
     def reverse(self) -> Edges: ...
-    def in_degrees(self) -> NDArray: ...
 
 
 class GraphPart:
@@ -68,7 +67,7 @@ class HasGraph(Protocol):
     def graph(self) -> Graph: ...
 
 
-AnyGraph: TypeAlias = Graph | Edges | GraphPart | HasGraph
+AnyGraph: TypeAlias = Graph | HeteroGraph | Edges | GraphPart | HasGraph
 
 
 def unwrapped(g: Any) -> Any:
@@ -95,7 +94,13 @@ class Framework(Protocol):
     def apply(self, call: Operation) -> Any:
         """Carry out an operation, as its public function would."""
 
-    def array(self, x: NDArray) -> Array: ...
+    def run(self, call: Operation) -> Arrays:
+        """Give every result of a call whose arguments are converted."""
+
+    def ones(self, count: int, dtype: Any, beside: Array) -> Array: ...
+
+    def fill_padding(self, g: Edges, rows: Array, value: float) -> Array:
+        """Replace the rows of those edges that are only padding, if `g` can have any."""
 
     def cast(self, x: Array, dtype: Any) -> Array: ...
 
@@ -104,8 +109,11 @@ class Framework(Protocol):
     def put_along_rows(self, values: Array, arg: Array, rows: int) -> Array:
         """Zeros, with ``out[arg[i, j], j] = values[i, j]`` wherever `arg` is not -1."""
 
-    def vjp(self, function: Callable[[Arrays], Array], inputs: Arrays, grad: Array) -> Arrays:
-        """The gradients of a function's inputs, given that of its result."""
+    def vjp(self, function: Callable[[Arrays], Any], inputs: Arrays, grad: Any) -> Arrays:
+        """The gradients of a function's inputs, given that of its result: an array, or a dict."""
+
+    def vmap(self, function: Callable[[Arrays], Array], inputs: Arrays) -> Array:
+        """Map over the first axis of each input. The result has it second."""
 
 
 @dataclass_transform()
@@ -134,13 +142,21 @@ class Operation:
         """The same call, with some other arguments."""
         return type(self)(**vars(self) | changes)
 
+    def expanded(self, f: Framework) -> Any:
+        """The result of a user's call that other operations carry out, or else None."""
+        return None
+
     def rows(self) -> Mapping[str, Target | int | None]:
         """What each array has a row for, or how many rows; None for any number."""
         return {}
 
-    def grouped_by(self) -> Target:
-        """The end of the edges at which it reduces or normalises."""
-        return "dst"
+    def per_edge(self) -> Collection[str]:
+        """The arguments and the results that have a row for each edge."""
+        return [name for name, on in self.rows().items() if on == "edge"]
+
+    def grouped_by(self) -> tuple[Target, ...]:
+        """The ends by which the kernel needs the edges grouped."""
+        return ("dst",)
 
     def results(self) -> dict[str, Result]:
         """Those that this call gives."""
@@ -172,6 +188,31 @@ class Operation:
 
     def backward(self, grad: Array, out: Arrays, wanted: Collection[str]) -> Operation | None:
         """One kernel that gives the same as its results, for when no higher derivative follows."""
+        return None
+
+    def is_linear_in(self, name: str) -> bool:
+        """Whether it is, while the other arguments stay as they are."""
+        return False
+
+    def tangent(self, f: Framework, tangents: Arrays, out: Arrays, zeros: Array) -> Array:
+        """That of the first result, given those of some arguments. `zeros` is like that result."""
+        if all(map(self.is_linear_in, tangents)):
+            calls = [self.replace(**{name: tangent}) for name, tangent in tangents.items()]
+            first, *others = (f.run(call)[self.result_names[0]] for call in calls)
+            return sum(others, first)
+
+        def gradients(given: Arrays) -> Arrays:
+            found = self.gradients(f, given["grad"], out, tangents)
+            return {name: found[name] for name in tangents}
+
+        # The gradients are linear in `grad`, and their transpose takes tangents forward.
+        return f.vjp(gradients, {"grad": zeros}, tangents)["grad"]
+
+    def widened(self, f: Framework, mapped: Collection[str], size: int) -> Arrays | None:
+        """Do `size` calls as one, or give None if that takes a loop.
+
+        The `mapped` features have a further first axis. Each result has it second.
+        """
         return None
 
 
@@ -218,21 +259,40 @@ def kernel_arguments(operation: type[Operation]) -> list[str]:
 
 
 def public_functions(
-    names: Collection[str], module: str, apply: Callable[[Operation], Any]
+    names: Collection[str], module: str, apply: Callable[..., Any], *, counts_nodes: bool = False
 ) -> dict[str, Callable[..., Any]]:
-    """Make a framework's function for each of some operations."""
+    """Make a framework's function for each of some operations.
+
+    With `counts_nodes`, one that takes a graph also takes `num_nodes`, and passes it to `apply`.
+    """
 
     def function_of(operation: type[Operation]) -> Callable[..., Any]:
-        def function(*args: Any, **kwargs: Any) -> Any:
+        parameters = list(inspect.signature(operation).parameters.values())
+        place = sum(p.kind == p.POSITIONAL_OR_KEYWORD for p in parameters)
+
+        def plain(*args: Any, **kwargs: Any) -> Any:
             return apply(operation(*args, **kwargs))
 
+        def counting(*args: Any, num_nodes: Any = None, **kwargs: Any) -> Any:
+            if len(args) == place + 1 and num_nodes is None:
+                args, num_nodes = args[:place], args[place]
+            return apply(operation(*args, **kwargs), num_nodes)
+
+        function: Callable[..., Any] = plain
+        if counts_nodes and arguments_of(operation, "Edges"):
+            function, kind = counting, inspect.Parameter.POSITIONAL_OR_KEYWORD
+            annotation = "int | tuple[int, int] | None"
+            parameters.insert(
+                place, inspect.Parameter("num_nodes", kind, default=None, annotation=annotation)
+            )
+
         # A code object of its own, since torch.compile counts compilations for each.
-        function.__code__ = function.__code__.replace(co_name=operation.name)
+        function.__code__ = function.__code__.replace(
+            co_name=operation.name, co_qualname=operation.name
+        )
         function.__name__ = function.__qualname__ = operation.name
         function.__module__, function.__doc__ = module, operation.__doc__
-        vars(function)["__signature__"] = inspect.signature(operation).replace(
-            return_annotation="Array"
-        )
+        vars(function)["__signature__"] = inspect.Signature(parameters, return_annotation="Array")
         return function
 
     return {cls.name: function_of(cls) for cls in operations() if cls.name in names}

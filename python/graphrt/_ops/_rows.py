@@ -7,7 +7,15 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from graphrt._array.types import Array
-from graphrt._ops._operation import Arrays, Edges, Framework, Operation, Result, Target
+from graphrt._ops._operation import (
+    Arrays,
+    Edges,
+    Framework,
+    Operation,
+    Result,
+    Target,
+    arguments_of,
+)
 
 
 def row_shape(*operands: Array | None) -> tuple[int, ...]:
@@ -22,7 +30,31 @@ def shaped_like(**arrays: Array | None) -> dict[str, Result]:
     return {name: Result(tuple(x.shape)) for name, x in arrays.items() if x is not None}
 
 
-class Reduction(Operation):
+def beside_rows(f: Framework, x: Array, is_mapped: bool) -> Array:
+    """A mapped array with its first axis second. Any other gets a second axis of one."""
+    return f.xp.swapaxes(x, 0, 1) if is_mapped else x[:, None]
+
+
+class Columnwise(Operation):
+    """Treats each element of a row apart from the others, and broadcasts its operands' rows."""
+
+    def widened(self, f: Framework, mapped: Collection[str], size: int) -> Arrays | None:
+        if any(getattr(self, name) is not None for name in arguments_of(type(self), "Saved")):
+            return None
+        wide = {
+            name: beside_rows(f, x, name in mapped)
+            for name in arguments_of(type(self), "Features")
+            if (x := getattr(self, name)) is not None
+        }
+        ndim = max(x.ndim for x in wide.values())
+        aligned = {
+            name: x.reshape(*x.shape[:2], *[1] * (ndim - x.ndim), *x.shape[2:])
+            for name, x in wide.items()
+        }
+        return f.run(self.replace(**aligned))
+
+
+class Reduction(Columnwise):
     """Reduces groups of rows. Under max and min, its arg says which row each value came from."""
 
     result_names = ("out", "arg")
@@ -44,6 +76,11 @@ class Reduction(Operation):
 
     def options_for_gradient(self) -> dict[str, Any]:
         return {"return_arg": True} if self.picks_a_row() else {}
+
+
+def is_linear(op: str, name: str, first: str) -> bool:
+    """Whether a message is linear in the operand `name`, of which `first` names the first."""
+    return op in ("mul", "dot", "copy") or (op == "div" and name == first)
 
 
 def divide_rows(f: Framework, rows: Array, counts: Array) -> Array:
@@ -92,7 +129,7 @@ def message_gradients(
         if op == "mul":
             return grad * on_edges(second if name == first else first)
         if op == "div":
-            divisor = on_edges(second)
+            divisor = f.fill_padding(g, on_edges(second), 1)
             return grad / divisor if name == first else -grad / divisor * on_edges(first) / divisor
         return -grad if op == "sub" and name == second else grad
 

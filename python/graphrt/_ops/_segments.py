@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY
+from typing import Any, Literal, SupportsIndex, cast, overload
 
 from graphrt import _ffi
 from graphrt._array.arguments import as_ids, as_size
-from graphrt._array.types import Array, Ids, Reducer
+from graphrt._array.types import Array, ArrayT, Ids, Reducer
 from graphrt._ops._operation import (
     Arrays,
     Features,
@@ -20,6 +21,7 @@ from graphrt._ops._operation import (
     Target,
 )
 from graphrt._ops._rows import (
+    Columnwise,
     Reduction,
 )
 
@@ -28,16 +30,16 @@ _gather = _ffi.native("array.gather")
 _scatter = _ffi.native("array.scatter")
 
 
-def gather(x: Array, index: Ids, *, fill: float | None = None) -> Array:
+def gather(x: ArrayT, index: Ids, *, fill: float | None = None) -> ArrayT:
     """Copy the rows ``x[index]``, of any dtype. A negative index is out of range.
 
     With `fill`, an index of -1 gets a row of that value. So ``gather(w, edge_ids, fill=1)`` carries
     edge data through any transform, `Graph.add_self_loops` included.
     """
-    return _gather((x, as_ids("gather", "index", index), fill))
+    return cast(ArrayT, _gather((x, as_ids("gather", "index", index), fill)))
 
 
-class Gather(Operation):
+class Gather(Columnwise):
     """Copy the rows ``x[index]``. An index out of range is an error, and is never clamped.
 
     With `fill`, an index of -1 gets a row of that value. The gradient has the same bits every time,
@@ -57,6 +59,9 @@ class Gather(Operation):
     def results(self) -> dict[str, Result]:
         return {"out": Result((self.index.shape[0], *self.x.shape[1:]))}
 
+    def is_linear_in(self, name: str) -> bool:
+        return not self.fill
+
     def saved(self, wanted: Collection[str]) -> tuple[str, ...]:
         return ()
 
@@ -68,6 +73,9 @@ class Gather(Operation):
 
 class _GroupReduction(Reduction):
     """Under sum and mean, the backward kernel is linear and has a derivative of its own."""
+
+    def is_linear_in(self, name: str) -> bool:
+        return not self.picks_a_row()
 
     def saved(self, wanted: Collection[str]) -> tuple[str, ...]:
         return ("arg",)
@@ -81,8 +89,30 @@ class _GroupReduction(Reduction):
         raise NotImplementedError
 
 
+@overload
 def scatter(
-    x: Array, index: Ids, size: int, reduce: Reducer = "sum", *, return_arg: bool = False
+    x: ArrayT,
+    index: Ids,
+    size: SupportsIndex,
+    reduce: Reducer = "sum",
+    *,
+    return_arg: Literal[False] = False,
+) -> ArrayT: ...
+@overload
+def scatter(
+    x: ArrayT,
+    index: Ids,
+    size: SupportsIndex,
+    reduce: Reducer = "sum",
+    *,
+    return_arg: Literal[True],
+) -> tuple[ArrayT, Array]: ...
+@overload
+def scatter(
+    x: Array, index: Ids, size: SupportsIndex, reduce: Reducer = "sum", *, return_arg: bool
+) -> Any: ...
+def scatter(
+    x: Array, index: Ids, size: SupportsIndex, reduce: Reducer = "sum", *, return_arg: bool = False
 ) -> Array:
     """Reduce row i of `x` into row ``index[i]`` of `size` rows. The index may be in any order.
 
@@ -119,7 +149,7 @@ class Scatter(_GroupReduction):
         return ScatterBackward(grad, self.index, self.reduce, out.get("arg"))
 
 
-class ScatterBackward(Operation):
+class ScatterBackward(Columnwise):
     name, kernel, result_names = "scatter_backward", "array.scatter_backward", ("x",)
 
     grad: Features
@@ -133,6 +163,9 @@ class ScatterBackward(Operation):
     def results(self) -> dict[str, Result]:
         return {"x": Result((self.index.shape[0], *self.grad.shape[1:]))}
 
+    def is_linear_in(self, name: str) -> bool:
+        return True
+
     def saved(self, wanted: Collection[str]) -> tuple[str, ...]:
         return ()
 
@@ -141,6 +174,16 @@ class ScatterBackward(Operation):
         return {"grad": f.scatter(grad, self.index, self.grad.shape[0], self.reduce)}
 
 
+@overload
+def segment_reduce(
+    x: ArrayT, offsets: Ids, reduce: Reducer = "sum", *, return_arg: Literal[False] = False
+) -> ArrayT: ...
+@overload
+def segment_reduce(
+    x: ArrayT, offsets: Ids, reduce: Reducer = "sum", *, return_arg: Literal[True]
+) -> tuple[ArrayT, Array]: ...
+@overload
+def segment_reduce(x: Array, offsets: Ids, reduce: Reducer = "sum", *, return_arg: bool) -> Any: ...
 def segment_reduce(
     x: Array, offsets: Ids, reduce: Reducer = "sum", *, return_arg: bool = False
 ) -> Array:
@@ -180,7 +223,7 @@ class SegmentReduce(_GroupReduction):
         )
 
 
-class SegmentReduceBackward(Operation):
+class SegmentReduceBackward(Columnwise):
     name, kernel = "segment_reduce_backward", "array.segment_reduce_backward"
     result_names = ("x",)
 
@@ -195,6 +238,9 @@ class SegmentReduceBackward(Operation):
 
     def results(self) -> dict[str, Result]:
         return {"x": Result((self.total, *self.grad.shape[1:]))}
+
+    def is_linear_in(self, name: str) -> bool:
+        return True
 
     def saved(self, wanted: Collection[str]) -> tuple[str, ...]:
         return ()

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY
-from typing import Literal
+from typing import Literal, cast
 
 from graphrt import _ffi
 from graphrt._array.arguments import as_ids
-from graphrt._array.types import Array, Ids
+from graphrt._array.types import Array, ArrayT, Ids
 from graphrt._ops._operation import (
     AnyGraph,
     Arrays,
@@ -22,6 +22,7 @@ from graphrt._ops._operation import (
     unwrapped,
 )
 from graphrt._ops._rows import (
+    Columnwise,
     copy_to_edges,
     shaped_like,
     sum_from_edges,
@@ -32,7 +33,7 @@ _edge_softmax = _ffi.native("graph.edge_softmax")
 _segment_softmax = _ffi.native("array.segment_softmax")
 
 
-def edge_softmax(g: AnyGraph, logits: Array, *, by: Literal["dst", "src"] = "dst") -> Array:
+def edge_softmax(g: AnyGraph, logits: ArrayT, *, by: Literal["dst", "src"] = "dst") -> ArrayT:
     """Normalise over the edges that share a destination, or a source. All -inf gives zeros.
 
     Examples
@@ -40,10 +41,10 @@ def edge_softmax(g: AnyGraph, logits: Array, *, by: Literal["dst", "src"] = "dst
     >>> grt.edge_softmax(grt.Graph([0, 1, 2], [2, 2, 0]), np.zeros(3))
     array([0.5, 0.5, 1. ])
     """
-    return _edge_softmax((unwrapped(g), logits, by))
+    return cast(ArrayT, _edge_softmax((unwrapped(g), logits, by)))
 
 
-class EdgeSoftmax(Operation):
+class EdgeSoftmax(Columnwise):
     """Normalise over the edges that share a destination, or a source. All -inf gives zeros."""
 
     name, kernel, graph_sizes = "edge_softmax", "graph.edge_softmax", ()
@@ -56,8 +57,11 @@ class EdgeSoftmax(Operation):
     def rows(self) -> Mapping[str, Target | int | None]:
         return {"logits": "edge"}
 
-    def grouped_by(self) -> Target:
-        return self.by
+    def per_edge(self) -> Collection[str]:
+        return "logits", "out"
+
+    def grouped_by(self) -> tuple[Target, ...]:
+        return (self.by,)
 
     def results(self) -> dict[str, Result]:
         return shaped_like(out=self.logits)
@@ -80,18 +84,24 @@ class EdgeSoftmaxBackward(Operation):
     g: Edges
     grad: Features
     out: Features
-    by: str
+    by: Literal["dst", "src"]
+
+    def per_edge(self) -> Collection[str]:
+        return "grad", "out", "logits"
+
+    def grouped_by(self) -> tuple[Target, ...]:
+        return (self.by,)
 
     def results(self) -> dict[str, Result]:
         return shaped_like(logits=self.grad)
 
 
-def segment_softmax(x: Array, offsets: Ids) -> Array:
+def segment_softmax(x: ArrayT, offsets: Ids) -> ArrayT:
     """Normalise within each segment, as in `segment_reduce`. All -inf gives zeros."""
-    return _segment_softmax((x, as_ids("segment_softmax", "offsets", offsets)))
+    return cast(ArrayT, _segment_softmax((x, as_ids("segment_softmax", "offsets", offsets))))
 
 
-class SegmentSoftmax(Operation):
+class SegmentSoftmax(Columnwise):
     """Normalise within each segment. All -inf gives zeros."""
 
     name, kernel = "segment_softmax", "array.segment_softmax"

@@ -12,6 +12,7 @@ from torch.utils.dlpack import from_dlpack as to_tensor
 
 import graphrt as grt
 from graphrt._ops._operation import Operation
+from graphrt._ops._propagate import Propagate
 from graphrt._ops._rows import divide_rows
 from graphrt._ops._spmm import Spmm
 from graphrt.distributed._boundary import Boundary
@@ -92,7 +93,7 @@ class PartEdges(Edges):
 
     def _check(self, call: Operation, run: Callable[[Operation], Any]) -> None:
         """Raise what the call would, before any row travels, by making it with no rows."""
-        if call.grouped_by() == "src":
+        if "src" in call.grouped_by():
             raise ValueError(f"{call.name}: by='src' is not supported on a partitioned graph")
         stand_ins = {}
         for name, on in call.rows().items():
@@ -111,6 +112,8 @@ class PartEdges(Edges):
     def apply(self, call: Operation, run: Callable[[Operation], Any]) -> Any:
         travelling = [getattr(call, name) for name, on in call.rows().items() if on == "src"]
         self.together(call.name, lambda: self._check(call, run), *travelling)
+        if isinstance(call, Propagate):
+            return call.unfused(TORCH)
         if isinstance(call, Spmm):
             return self._spmm(call.x, call.w, call.op, call.reduce, call.return_arg)
         names = [

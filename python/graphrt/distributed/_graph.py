@@ -14,7 +14,7 @@ from graphrt._ops._operation import GraphPart
 from graphrt.distributed._boundary import Boundary
 from graphrt.distributed._edges import PartEdges
 from graphrt.distributed._ranks import Ranks
-from graphrt.io import GraphData, _store
+from graphrt.io import GraphData, _format
 from graphrt.io._files import Path, as_path
 from graphrt.io._parts import EDGE_IDS, NODES, OWNERS, part_path
 from graphrt.torch._edges import edges_of
@@ -93,7 +93,7 @@ class PartitionedGraph(GraphPart):
         )
         self.nodes, self.edge_ids = nodes[:own].clone(), self.edge_data.pop(EDGE_IDS)
         self.node_ids = None if d.node_ids is None else d.node_ids[:own]
-        self.total_nodes = _store.number(metadata, "total_nodes")
+        self.total_nodes = _format.number(metadata, "total_nodes")
         incoming = [
             0 if rank == ranks.rank else int((owners[own:] == rank).sum())
             for rank in range(ranks.size)
@@ -116,7 +116,7 @@ def _read_part(folder: str, rank: int, size: int) -> tuple[GraphData, dict[str, 
     path = part_path(folder, rank)
     if not os.path.exists(path):
         raise FileNotFoundError(f"{_WHO}: rank {rank} of {size} needs {path}, which is missing")
-    d, metadata = _store.read(_WHO, path, mmap=True)
+    d, metadata = _format.read(_WHO, path, mmap=True)
     if (
         metadata.get("part") != str(rank)
         or not {NODES, OWNERS} <= d.node_data.keys()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,12 +13,10 @@ from graphrt._array.exchange import from_dlpack
 from graphrt._array.ndarray import NDArray
 from graphrt._array.types import Array
 from graphrt._graph import Graph
+from graphrt._graph.hetero import HeteroGraph, Relation
 from graphrt._ops import gather
 
 Arrays: TypeAlias = dict[str, Array]
-
-#: The type of the sources, the relation's name, and the type of the destinations.
-Relation: TypeAlias = tuple[str, str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +32,8 @@ class GraphData:
         What the file calls each node, if they were numbered afresh: int64, or a NumPy array of str.
     src_ids, dst_ids
         The same for the two sets of a bipartite graph.
+    graph_data
+        Arrays or numbers that belong to the whole graph, such as a molecule's energy.
     """
 
     graph: Graph
@@ -41,6 +42,10 @@ class GraphData:
     node_ids: Any = None
     src_ids: Any = None
     dst_ids: Any = None
+    graph_data: Arrays = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"graph_data": {}} | state)  # An older pickle lacks it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +56,23 @@ class HeteroGraphData:
     ----------
     graphs, edge_data
         By relation: ``(source type, name, destination type)``.
-    num_nodes, node_data
-        By node type.
+    num_nodes, node_data, node_ids
+        By node type. Only a type that was numbered afresh has `node_ids`.
     """
 
     graphs: dict[Relation, Graph]
     num_nodes: dict[str, int]
     node_data: dict[str, Arrays] = field(default_factory=dict)
     edge_data: dict[Relation, Arrays] = field(default_factory=dict)
+    node_ids: dict[str, Any] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"node_ids": {}} | state)  # An older pickle lacks it.
+
+    @cached_property
+    def graph(self) -> HeteroGraph:
+        """All the relations, as one graph."""
+        return HeteroGraph(self.graphs, self.num_nodes)
 
 
 def named_arrays(
@@ -96,7 +110,16 @@ def checked(who: str, d: GraphData) -> GraphData:
         raise TypeError(f"{who}: graph must be a Graph, got {type(g).__name__}")
     node_data = named_arrays(who, "node_data", d.node_data, g.num_src, g.num_dst)
     edge_data = named_arrays(who, "edge_data", d.edge_data, g.num_edges)
-    return replace(d, node_data=node_data, edge_data=edge_data)
+    graph_data = named_arrays(who, "graph_data", as_arrays(d.graph_data))
+    return replace(d, node_data=node_data, edge_data=edge_data, graph_data=graph_data)
+
+
+def as_arrays(data: Any) -> Any:
+    """Let a dict's numbers and lists stand for arrays."""
+    if not isinstance(data, Mapping):
+        return data
+    plain = int, float, list, tuple, np.generic
+    return {name: np.asarray(x) if isinstance(x, plain) else x for name, x in data.items()}
 
 
 def ids_at(node_ids: Any, nodes: Array) -> Any:

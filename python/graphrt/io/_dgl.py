@@ -10,6 +10,7 @@ from graphrt import _ffi
 from graphrt._array.ndarray import NDArray
 from graphrt._array.types import Array
 from graphrt._graph import Graph
+from graphrt._graph.hetero import HeteroGraph
 from graphrt.io._data import GraphData, HeteroGraphData, checked, named_arrays
 from graphrt.io._files import Path, as_path
 
@@ -18,7 +19,7 @@ _load_graphs = _ffi.native("io.load_dgl_graphs")
 _save_tensors = _ffi.native("io.save_dgl_tensors")
 _save_graphs = _ffi.native("io.save_dgl_graphs")
 
-AnyGraph: TypeAlias = Graph | GraphData | HeteroGraphData
+AnyGraph: TypeAlias = Graph | HeteroGraph | GraphData | HeteroGraphData
 
 # What DGL calls the relation of a graph with no types.
 _PLAIN = ("_N", "_E", "_N")
@@ -50,7 +51,7 @@ def load_dgl_graphs(path: Path) -> tuple[list[GraphData | HeteroGraphData], dict
 def save_dgl_graphs(
     path: Path, graphs: AnyGraph | Sequence[AnyGraph], labels: Mapping[str, Array] | None = None
 ) -> None:
-    """Write, atomically, what ``dgl.load_graphs`` reads. It has no place for `node_ids`."""
+    """Write, atomically, what ``dgl.load_graphs`` reads. Ids and `graph_data` are left out."""
     who = "save_dgl_graphs"
     packed = [
         _packed(who, _typed(who, g)) for g in (graphs if isinstance(graphs, Sequence) else [graphs])
@@ -89,6 +90,8 @@ def as_plain(d: HeteroGraphData, *, equal_sides: bool = False) -> GraphData | No
 def _typed(who: str, given: AnyGraph) -> HeteroGraphData:
     if isinstance(given, HeteroGraphData):
         return given
+    if isinstance(given, HeteroGraph):
+        return HeteroGraphData(dict(given), given._whole(who))
     d = checked(who, given if isinstance(given, GraphData) else GraphData(given))
     key = _BIPARTITE if d.graph.bipartite else _PLAIN
     if d.node_data and d.graph.bipartite and d.graph.num_src == d.graph.num_dst:

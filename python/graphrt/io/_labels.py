@@ -13,7 +13,7 @@ from graphrt._array.ndarray import NDArray
 from graphrt.io._data import GraphData, ids_at
 
 _UNWRITABLE = re.compile("^$|[\n\r\0\ud800-\udfff]")
-_FORMULA = re.compile("[=+\\-@\t]")
+is_formula = re.compile("[=+\\-@\t]").match
 
 # Without a declaration, the reader takes such a name for a number, or trims it.
 _SPACE = "[\\s\x1a\u200b\ufeff]"
@@ -51,9 +51,9 @@ class Labels(NamedTuple):
             for ids, count in zip(ends, (g.num_src, g.num_dst), strict=True)
         ]
         every = np.concatenate(names[: 1 + g.bipartite])
-        formulas = any(map(_FORMULA.match, every))
+        formulas = any(map(is_formula, every))
         if formulas and escape_formulas:
-            return cls([_as_names(map(_escaped, end)) for end in names], f":escaped{sets}", True)
+            return cls([_as_names(map(escaped, end)) for end in names], f":escaped{sets}", True)
         return cls(names, ":string" * any(map(_MISREAD.search, every)) + sets, True, formulas)
 
     def at(self, ends: Sequence[NDArray]) -> list[Any]:
@@ -69,8 +69,8 @@ def _as_names(values: Any) -> np.ndarray[Any, Any]:
     return np.array(list(map(str, values)), object)
 
 
-def _escaped(name: str) -> str:
-    return f"'{name}" if _FORMULA.match(name) or name.startswith("'") else name
+def escaped(name: str) -> str:
+    return f"'{name}" if is_formula(name) or name.startswith("'") else name
 
 
 def _check(ids: Any) -> None:

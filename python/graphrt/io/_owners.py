@@ -18,7 +18,7 @@ from graphrt._array.dense import empty, full
 from graphrt._array.exchange import from_dlpack
 from graphrt._array.types import Ids
 from graphrt._graph import Graph, far_ids_advice
-from graphrt.io import _store
+from graphrt.io import _format
 from graphrt.io._files import edge_range
 
 Vector: TypeAlias = np.ndarray[Any, Any]
@@ -47,7 +47,7 @@ def has_metis() -> bool:
     )
 
 
-def slabs(whole: _store.Stored) -> Iterator[tuple[int, Vector, Vector]]:
+def slabs(whole: _format.Stored) -> Iterator[tuple[int, Vector, Vector]]:
     """Where each starts, and its checked ends."""
     for start in range(0, len(whole.src), _SLAB_EDGES):
         edges = slice(start, start + _SLAB_EDGES)
@@ -61,7 +61,7 @@ def slabs(whole: _store.Stored) -> Iterator[tuple[int, Vector, Vector]]:
         yield start, src.numpy(), dst.numpy()
 
 
-def owners_of(whole: _store.Stored, parts: int, method: str | Ids) -> Vector:
+def owners_of(whole: _format.Stored, parts: int, method: str | Ids) -> Vector:
     nodes = whole.counts[0]
     if not isinstance(method, str):
         given = from_dlpack(as_ids("partition", "method", method)).to("cpu").numpy()
@@ -102,7 +102,7 @@ def _in_runs(weights: Vector, shares: Vector) -> Vector:
     return owners
 
 
-def _by_metis(whole: _store.Stored, parts: int, weights: Vector) -> Vector:
+def _by_metis(whole: _format.Stored, parts: int, weights: Vector) -> Vector:
     """Nodes with no neighbour are slow in METIS, and free to place: they even out the parts."""
     simple, joined = Graph(whole.src, whole.dst, whole.counts).remove_self_loops()[0].compact()
     owners, nodes = np.full(len(weights), -1, np.int32), joined.numpy()

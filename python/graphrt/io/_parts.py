@@ -17,7 +17,7 @@ from graphrt._array.ndarray import NDArray
 from graphrt._array.types import Ids
 from graphrt._graph import Graph
 from graphrt._ops import gather
-from graphrt.io import _safetensors, _store
+from graphrt.io import _format, _safetensors
 from graphrt.io._data import GraphData, checked, ids_at
 from graphrt.io._files import Path, as_path, edge_range, progress
 from graphrt.io._owners import Vector, has_metis, owners_of, slabs
@@ -84,11 +84,11 @@ def partition(
     }
 
 
-def _opened(source: Path | Graph | GraphData) -> _store.Stored:
+def _opened(source: Path | Graph | GraphData) -> _format.Stored:
     if isinstance(source, Graph | GraphData):
         d = checked("partition", source if isinstance(source, GraphData) else GraphData(source))
     elif is_stored(path := as_path("partition", source)):
-        return _square(_store.read_arrays("partition", path))
+        return _square(_format.read_arrays("partition", path))
     else:
         d = read_graph(path)
     g = d.graph
@@ -98,7 +98,7 @@ def _opened(source: Path | Graph | GraphData) -> _store.Stored:
         else np.array(d.node_ids, object)
     )
     return _square(
-        _store.Stored(
+        _format.Stored(
             (g.num_src, g.num_dst),
             *edge_range(g, 0, g.num_edges),
             d.node_data,
@@ -110,7 +110,7 @@ def _opened(source: Path | Graph | GraphData) -> _store.Stored:
     )
 
 
-def _square(whole: _store.Stored) -> _store.Stored:
+def _square(whole: _format.Stored) -> _format.Stored:
     if whole.bipartite or whole.counts[0] != whole.counts[1]:
         raise ValueError(f"partition: the graph is bipartite, with sizes {whole.counts}")
     if taken := {NODES, OWNERS, EDGE_IDS} & {*whole.node_data, *whole.edge_data}:
@@ -120,7 +120,7 @@ def _square(whole: _store.Stored) -> _store.Stored:
     return whole
 
 
-def _digest(whole: _store.Stored, owners: Vector) -> str:
+def _digest(whole: _format.Stored, owners: Vector) -> str:
     """Ranks compare it, to refuse a mixture of two runs' files."""
     digest = hashlib.sha256(owners.data)
     for array in (whole.src, whole.dst, *whole.node_data.values(), *whole.edge_data.values()):
@@ -137,7 +137,7 @@ class _Sizes(NamedTuple):
 
 
 def _write_share(
-    folder: str, whole: _store.Stored, owners: Vector, part: int, notes: dict[str, Any]
+    folder: str, whole: _format.Stored, owners: Vector, part: int, notes: dict[str, Any]
 ) -> _Sizes:
     """Write one part, and report its progress as a share of the whole."""
     report, parts = progress.get(), notes["parts"]
@@ -151,7 +151,7 @@ def _write_share(
 
 
 def _write_part(
-    path: str, whole: _store.Stored, owners: Vector, part: int, notes: dict[str, Any]
+    path: str, whole: _format.Stored, owners: Vector, part: int, notes: dict[str, Any]
 ) -> _Sizes:
     found = [(np.zeros(0, np.int64), *np.zeros((2, 0), np.int32))]
     for start, src, dst in slabs(whole):
@@ -173,5 +173,5 @@ def _write_part(
     node_data = {NODES: nodes, OWNERS: owners[nodes]} | rows(whole.node_data, own)
     edge_data = {EDGE_IDS: edge_ids} | rows(whole.edge_data, edge_ids)
     d = GraphData(g, node_data, edge_data, ids_at(whole.node_ids, nodes))
-    _store.write("partition", path, d, notes | {"part": part})
+    _format.write("partition", path, d, notes | {"part": part})
     return _Sizes(len(own), g.num_edges, len(boundary), len(remote))

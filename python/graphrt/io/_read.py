@@ -8,15 +8,17 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from typing import IO
+from typing import IO, Any, overload
 
 from graphrt._array.ids import concat, nonzero, unique
 from graphrt._graph import Graph, stated
+from graphrt._graph.tuples import each
 from graphrt._ops import gather
-from graphrt.io import _dgl, _store
-from graphrt.io._data import GraphData, ids_at
+from graphrt.io import _dgl, _format
+from graphrt.io._data import GraphData, HeteroGraphData, ids_at
 from graphrt.io._files import Path, as_path
 from graphrt.io._text import COMPRESSIONS, Text
+from graphrt.io._typed import by_relation
 
 #: Each format, and the other names and suffixes that stand for it.
 FORMATS = {
@@ -25,6 +27,7 @@ FORMATS = {
     "metis": (),
     "mtx": ("mm", "matrix_market"),
     "npz": (),
+    "parquet": ("pq",),
     "dgl": ("bin",),
     "safetensors": (),
 }
@@ -41,7 +44,6 @@ _FOREIGN = (
     "net",
     "npy",
     "ods",
-    "parquet",
     "pkl",
     "pt",
     "tar",
@@ -54,9 +56,11 @@ _FOREIGN = (
 )
 _TEXT = ("edgelist", "adjlist", "metis", "mtx")
 _STORED_START = b"\0\0\0\0{"  # The high half of the header's length, and then the header.
+_PARQUET = b"PAR1\x15"  # With the first byte of a header, since a text may start with that name.
 _DGL_STARTS = (bytes.fromhex("3fa1b446f04f2edd"), bytes.fromhex("3f44a23fbe9f5add"))
 
 
+@overload
 def read_graph(
     path: Path,
     *,
@@ -70,8 +74,43 @@ def read_graph(
     comments: str | None = None,
     encoding: str | None = None,
     bipartite: bool | None = None,
-) -> GraphData:
-    """Read an edge or adjacency list, or a Matrix Market, METIS, SciPy, DGL or graphrt file.
+    edge_type: None = None,
+) -> GraphData: ...
+@overload
+def read_graph(
+    path: Path,
+    *,
+    format: str | None = None,
+    relabel: bool | None = None,
+    header: bool | None = None,
+    columns: Sequence[int | str] | None = None,
+    undirected: bool = False,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    comments: str | None = None,
+    encoding: str | None = None,
+    bipartite: bool | None = None,
+    edge_type: int | str,
+) -> HeteroGraphData: ...
+def read_graph(
+    path: Path,
+    *,
+    format: str | None = None,
+    relabel: bool | None = None,
+    header: bool | None = None,
+    columns: Sequence[int | str] | None = None,
+    undirected: bool = False,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    comments: str | None = None,
+    encoding: str | None = None,
+    bipartite: bool | None = None,
+    edge_type: int | str | None = None,
+) -> Any:
+    """Read an edge or adjacency list; or a Parquet, Matrix Market, METIS, SciPy or DGL file.
+
+    It gives a GraphData, or with `edge_type` a HeteroGraphData. It also reads what `save` wrote
+    of one Graph.
 
     Edge i is the i-th in the file, and a weight is ``edge_data["weight"]``. Text may be compressed.
     Options that are None are worked out from the file.
@@ -79,7 +118,7 @@ def read_graph(
     Parameters
     ----------
     format
-        "edgelist", "adjlist", "metis", "mtx", "npz", "dgl" or "safetensors".
+        "edgelist", "parquet", "adjlist", "metis", "mtx", "npz", "dgl" or "safetensors".
     relabel
         By default, non-negative integer ids are kept, and names are numbered from 0. True numbers
         integers afresh too, and False refuses names. `node_ids` then has the originals.
@@ -98,6 +137,9 @@ def read_graph(
     bipartite
         Whether the sources and the targets are two sets of nodes, such as users and films. If ids
         are numbered afresh, `src_ids` and `dst_ids` then have the originals.
+    edge_type
+        The column of an edge list or a Parquet file that names each edge's relation, as in triples.
+        The node types are as in `from_table`.
 
     Raises
     ------
@@ -114,6 +156,8 @@ def read_graph(
     for option, value in {"relabel": relabel, "header": header, "bipartite": bipartite}.items():
         if not isinstance(value, bool | None):  # To pandas, header=0 means that there is one.
             raise TypeError(f"read_graph: {option} must be True, False or None, got {value!r}")
+    if isinstance(edge_type, bool) or not isinstance(edge_type, str | int | None):
+        raise TypeError(f"read_graph: edge_type must be a name or a position, got {edge_type!r}")
     kind = format_named(format)
     if format is not None and kind is None:
         raise ValueError(f"read_graph: format must be one of {', '.join(FORMATS)}, got {format!r}")
@@ -122,6 +166,20 @@ def read_graph(
     has_text_options = any(option not in (None, []) for option in text_options)
     with _opened(name) as file:
         kind = kind or _format_of(name, file.read(9))
+        if kind == "parquet":
+            if any(option is not None for option in (header, *text_options[2:], encoding)):
+                raise ValueError(f"read_graph: the options for text do not apply to {name}")
+            from graphrt.io import _parquet  # Here, because it needs pyarrow.
+
+            def finish(d: GraphData, types: Any) -> tuple[GraphData, Any]:
+                return _with_reverses(name, d, types) if undirected else (d, types)
+
+            return _parquet.read(name, file, relabel, columns or (), bipartite, edge_type, finish)
+        if edge_type is not None:
+            if kind != "edgelist" or (text := Text(name, file, encoding)).is_matrix_market():
+                raise ValueError(f"read_graph: edge_type needs an edge list, and {name} is none")
+            given = relabel, bool(undirected), *text_options, bipartite
+            return by_relation(f"read_graph: {name}", *text.read_all(kind, given, edge_type))
         if kind in _TEXT:
             text = Text(name, file, encoding)
             kind = "mtx" if format is None and text.is_matrix_market() else kind
@@ -146,11 +204,9 @@ def read_graph(
         else:
             d = _read_binary(name, kind, file)
     d = _as_stated(name, d, bipartite)
-    if undirected and d.graph.bipartite:
-        raise ValueError(f"read_graph: {name}: undirected does not apply to a bipartite graph")
     if relabel:
-        d = _compacted_sides(name, d) if d.graph.bipartite else _compacted(d)
-    return _mirrored(d) if undirected else d
+        d = without_lone_nodes(name, d)
+    return _with_reverses(name, d, None)[0] if undirected else d
 
 
 def _read_metis_or_edges(text: Text, options: tuple[object, ...]) -> tuple[str, GraphData]:
@@ -185,6 +241,15 @@ def is_stored(path: str) -> bool:
         return file.read(9)[4:] == _STORED_START
 
 
+def lists_only_edges(path: str, format: str | None) -> bool:
+    """Whether a file that has been read is of a format with no way to declare a node."""
+    kind = format_named(format)
+    if kind is None and os.path.isfile(path):
+        with open(path, "rb") as file:
+            kind = _format_of(path, file.read(9))
+    return kind in (None, "edgelist", "parquet")
+
+
 def format_named(name: object) -> str | None:
     word = name.lower() if isinstance(name, str) else None
     return next((kind for kind, others in FORMATS.items() if word in (kind, *others)), None)
@@ -210,6 +275,8 @@ def _opened(path: str) -> Iterator[IO[bytes]]:
 
 def _format_of(path: str, start: bytes) -> str:
     suffix = suffixes(path)[0]
+    if start.startswith(_PARQUET):
+        return "parquet"
     if start.startswith(_DGL_STARTS):
         return "dgl"
     if start[4:] == _STORED_START:
@@ -224,7 +291,7 @@ def _format_of(path: str, start: bytes) -> str:
 
 def _read_binary(path: str, kind: str, file: IO[bytes]) -> GraphData:
     if kind == "safetensors":
-        return _store.read("read_graph", path, mmap=True)[0]
+        return _format.read("read_graph", path, mmap=True)[0]
     if kind == "npz":
         from graphrt.io import _npz  # Here, because zipfile is slow to import.
 
@@ -245,12 +312,13 @@ def _read_binary(path: str, kind: str, file: IO[bytes]) -> GraphData:
     )
 
 
-def _compacted(d: GraphData) -> GraphData:
+def without_lone_nodes(name: str, d: GraphData) -> GraphData:
+    if d.graph.bipartite:
+        return _compacted_sides(name, d)
     g, kept = d.graph.compact()
     ids = kept if d.node_ids is None else ids_at(d.node_ids, kept)
-    return GraphData(
-        g, {name: gather(x, kept) for name, x in d.node_data.items()}, d.edge_data, ids
-    )
+    node_data = {name: gather(x, kept) for name, x in d.node_data.items()}
+    return dataclasses.replace(d, graph=g, node_data=node_data, node_ids=ids)
 
 
 def _compacted_sides(name: str, d: GraphData) -> GraphData:
@@ -265,14 +333,22 @@ def _compacted_sides(name: str, d: GraphData) -> GraphData:
         for ids, kept in zip(old, (sources, targets), strict=True)
     )
     g = Graph(src, dst, (len(sources), len(targets)), bipartite=True)
-    return GraphData(g, {}, d.edge_data, src_ids=src_ids, dst_ids=dst_ids)
+    return dataclasses.replace(d, graph=g, node_ids=None, src_ids=src_ids, dst_ids=dst_ids)
 
 
-def _mirrored(d: GraphData) -> GraphData:
+def _with_reverses(name: str, d: GraphData, types: Any) -> tuple[GraphData, Any]:
+    """`types` is None, or has the relation of each edge."""
+    if d.graph.bipartite:
+        raise ValueError(f"read_graph: {name}: undirected does not apply to a bipartite graph")
     src, dst = d.graph.edges()
     others = nonzero(src != dst)
+
+    def doubled(x: Any) -> Any:
+        return concat([x, gather(x, others)])
+
     g = Graph(
         concat([src, gather(dst, others)]), concat([dst, gather(src, others)]), d.graph.num_nodes
     )
-    edge_data = {name: concat([x, gather(x, others)]) for name, x in d.edge_data.items()}
-    return GraphData(g, d.node_data, edge_data, d.node_ids)
+    return dataclasses.replace(d, graph=g, edge_data=each(doubled, d.edge_data)), each(
+        doubled, types
+    )

@@ -1,34 +1,28 @@
-"""graphrt's own format. docs/files.md describes it."""
+"""save and load, for each kind of content. docs/files.md describes the format."""
 
 from __future__ import annotations
 
-import contextlib
 import copy
-import itertools
-import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import numpy as np
-
-from graphrt._array.arguments import as_ids
-from graphrt._array.exchange import from_dlpack
-from graphrt._array.ndarray import NDArray
-from graphrt._array.types import Array, DType
-from graphrt._graph import Graph, is_stated_bipartite
-from graphrt.io import _safetensors
-from graphrt.io._data import GraphData, checked, named_arrays
-from graphrt.io._files import SLAB_BYTES, Path, as_path, edge_slabs
-
-#: The latest. A file that needs nothing of it is written as version 1, which every release opens.
-VERSION = 2
+from graphrt._array.types import Array
+from graphrt._graph import Graph
+from graphrt._graph.hetero import HeteroGraph, naming
+from graphrt.io import _format
+from graphrt.io._data import GraphData, HeteroGraphData, named_arrays
+from graphrt.io._dataset import DATA, STRUCTURE, GraphDataset
+from graphrt.io._files import Path, as_path
+from graphrt.io._format import Content, entries_of, under
+from graphrt.io._safetensors import Entry
 
 
 def save(
     path: Path,
-    graph: Graph,
+    graph: Graph | HeteroGraph | GraphData | HeteroGraphData | Sequence[Graph | GraphData],
     node_data: Mapping[str, Array] | None = None,
-    edge_data: Mapping[str, Array] | None = None,
+    edge_data: Mapping[Any, Array] | None = None,
     *,
     node_ids: Any = None,
     src_ids: Any = None,
@@ -42,24 +36,42 @@ def save(
 
     Parameters
     ----------
+    graph
+        A Graph or a HeteroGraph. Or, with its own features, a GraphData, a HeteroGraphData, a
+        GraphDataset or a list of small graphs.
     node_data, edge_data
-        Arrays with a row for each node, or edge.
+        Arrays with a row for each node, or edge. For a HeteroGraph, a dict of them for each type.
     node_ids, src_ids, dst_ids
-        An int or a str for each node, or for each of two sets, as `read_graph` gives them.
+        An int or a str for each node, or for each of two sets, as `read_graph` gives them. For a
+        HeteroGraph, `node_ids` is a dict by type.
     checksum
         Store one, which `load` then checks. That reads the whole file.
     """
-    given: tuple[Any, Any] = node_data, edge_data
-    write(
-        "save",
-        as_path("save", path),
-        GraphData(graph, *given, node_ids, src_ids, dst_ids),
-        checksum=checksum,
+    name = as_path("save", path)
+    given: tuple[Any, ...] = node_data, edge_data, node_ids, src_ids, dst_ids
+    if isinstance(graph, HeteroGraph):
+        if src_ids is not None or dst_ids is not None:
+            raise ValueError("save: a HeteroGraph has node_ids by type, and no src_ids or dst_ids")
+        return _write_typed(name, graph, *given[:3], checksum=checksum)
+    if not isinstance(graph, GraphData | HeteroGraphData | GraphDataset | list | tuple):
+        plain: Any = graph
+        return _format.write("save", name, GraphData(plain, *given), checksum=checksum)
+    if any(value is not None for value in given):
+        raise ValueError(f"save: a {type(graph).__name__} brings its own features and ids")
+    if isinstance(graph, GraphData):
+        return _format.write("save", name, graph, checksum=checksum)
+    if isinstance(graph, HeteroGraphData):
+        own = graph.node_data, graph.edge_data, graph.node_ids
+        return _write_typed(name, graph.graph, *own, checksum=checksum)
+    return _write_dataset(
+        name, graph if isinstance(graph, GraphDataset) else GraphDataset(graph), checksum
     )
 
 
-def load(path: Path, *, mmap: bool = True, verify: bool = True) -> GraphData:
-    """Open what `save` wrote. The graph is copied and checked.
+def load(path: Path, *, mmap: bool = True, verify: bool = True) -> Any:
+    """Open what `save` wrote: a GraphData, a HeteroGraphData or a GraphDataset.
+
+    A graph is copied and checked. A data set's edges are mapped too, and checked batch by batch.
 
     Parameters
     ----------
@@ -69,180 +81,95 @@ def load(path: Path, *, mmap: bool = True, verify: bool = True) -> GraphData:
     verify
         Check the file's checksum, if it has one.
     """
-    return read("load", as_path("load", path), mmap, verify)[0]
+    name = as_path("load", path)
+    with _format.blaming("load", name):
+        file = Content("load", name, verify)
+        if file.kind == "graph":
+            return _format.graph_data(_format.one_graph(file), mmap)
+        made = _read_typed(file) if file.kind == "hetero" else _read_dataset(file)
+        file.check_all_taken()
+    return made if mmap else copy.deepcopy(made)
 
 
-def write(
-    who: str,
-    path: str,
-    data: GraphData,
-    notes: Mapping[str, object] | None = None,
-    *,
-    checksum: bool = False,
+def _write_typed(
+    path: str, hg: HeteroGraph, node_data: Any, edge_data: Any, node_ids: Any, *, checksum: bool
 ) -> None:
-    """`notes` go into the metadata."""
-    d = checked(who, data)
-    g = d.graph
-
-    def end(side: int) -> Iterator[NDArray]:
-        return (ends[side] for _, *ends in edge_slabs(g, SLAB_BYTES // 8))
-
-    two_sets = _id_arrays(who, "src", g.num_src, d.src_ids) | _id_arrays(
-        who, "dst", g.num_dst, d.dst_ids
-    )
-    if two_sets and not g.bipartite:
-        raise ValueError(f"{who}: src_ids and dst_ids are for a bipartite graph; give node_ids")
-    flag = {"bipartite": "true"} if is_stated_bipartite(g) else {}
-    arrays = _id_arrays(who, "node", g.num_src, d.node_ids) | two_sets
-    arrays |= {f"node_data/{name}": array for name, array in d.node_data.items()}
-    arrays |= {f"edge_data/{name}": array for name, array in d.edge_data.items()}
-    entries = {
-        name: _safetensors.Entry(DType("int32"), (g.num_edges,), end(side))
-        for side, name in enumerate(["src", "dst"])
-    }
-    entries |= {name: _safetensors.entry(array) for name, array in arrays.items()}
-    metadata = {
-        "format": "graphrt",
-        "version": 2 if flag or two_sets else 1,
-        "num_src": g.num_src,
-        "num_dst": g.num_dst,
-        **flag,
-        **(notes or {}),
-    }
-    _safetensors.write(
-        who, path, entries, {key: str(value) for key, value in metadata.items()}, checksum
-    )
-
-
-def _id_arrays(who: str, kind: str, count: int, ids: Any) -> dict[str, NDArray]:
-    if ids is None:
-        return {}
-    texts = isinstance(ids, list | tuple) or (
-        isinstance(ids, np.ndarray) and ids.dtype.kind in "OUT"
-    )
-    if texts and all(isinstance(name, str) for name in ids):
-        names = [name.encode(errors="surrogatepass") for name in ids]
-        shape: tuple[int, ...] = (len(names),)
-        arrays = {
-            f"{kind}_names": from_dlpack(bytearray().join(names)),
-            f"{kind}_name_offsets": from_dlpack(
-                np.array([0, *itertools.accumulate(map(len, names))])
-            ),
-        }
-    else:
-        numbers = from_dlpack(as_ids(who, f"{kind}_ids", list(ids) if texts else ids))
-        if not numbers.dtype.startswith(("int", "uint")):
-            raise TypeError(f"{who}: {kind}_ids must be ints or strs, got {numbers.dtype}")
-        shape, arrays = numbers.shape, {f"{kind}_ids": numbers}
-    if shape != (count,):
-        raise ValueError(f"{who}: {kind}_ids must have shape ({count},), got {shape}")
-    return arrays
-
-
-class Stored(NamedTuple):
-    """A file's content, all mapped. The ids in `src` and `dst` are not yet checked."""
-
-    counts: tuple[int, int]
-    src: NDArray
-    dst: NDArray
-    node_data: dict[str, NDArray]
-    edge_data: dict[str, NDArray]
-    node_ids: Any
-    metadata: dict[str, Any]
-    bipartite: bool = False  # As stated.
-    src_ids: Any = None
-    dst_ids: Any = None
-
-
-@contextlib.contextmanager
-def _blaming(who: str, path: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, IndexError, TypeError) as error:
-        raise ValueError(f"{who}: {path}: {error}") from None
-
-
-def read(who: str, path: str, mmap: bool, verify: bool = True) -> tuple[GraphData, dict[str, Any]]:
-    """The content, and the metadata."""
-    file = read_arrays(who, path, verify)
-    data = file.node_data, file.edge_data, file.node_ids, file.src_ids, file.dst_ids
-    with _blaming(who, path):
-        g = Graph(file.src, file.dst, file.counts, bipartite=file.bipartite or None)
-    return GraphData(g, *(data if mmap else copy.deepcopy(data))), file.metadata
-
-
-def read_arrays(who: str, path: str, verify: bool = True) -> Stored:
-    with _blaming(who, path):
-        file = _safetensors.Mapped(who, path)
-        if file.metadata.get("format") != "graphrt":
-            raise ValueError("this is a safetensors file, but not one of graphrt's")
-        if (version := number(file.metadata, "version")) not in range(1, VERSION + 1):
-            advice = ": upgrade graphrt" if version > VERSION else ""
-            raise ValueError(
-                f"the format version is {version}, and this graphrt reads 1 to {VERSION}{advice}"
+    counts = hg._whole("save")
+    entries: dict[str, Entry] = {}
+    of_nodes = hg._by_type("save", "node_data", node_data)
+    of_edges = hg._by_relation("save", "edge_data", edge_data)
+    ids = hg._by_type("save", "node_ids", node_ids)
+    for i, (key, g) in enumerate(hg.items()):
+        with naming(f"the relation {key}"):
+            arrays = named_arrays("save", "edge_data", of_edges.get(key), g.num_edges)
+        own = _format.edge_entries(g) | entries_of(under("edge_data", arrays))
+        entries |= under(f"relations/{i}", own)
+    for i, (kind, count) in enumerate(counts.items()):
+        with naming(f"the node type {kind!r}"):
+            arrays = under(
+                "node_data", named_arrays("save", "node_data", of_nodes.get(kind), count)
             )
-        if verify:
-            file.verify()
-        return _assemble(file.arrays(), file.metadata)
+            arrays |= _format.id_arrays("save", "node", count, ids.get(kind))
+        entries |= under(f"node_types/{i}", entries_of(arrays))
+    metadata = {
+        "version": 2,
+        "kind": "hetero",
+        "node_types": json.dumps(list(counts.items())),
+        "relations": json.dumps(hg.edge_types),
+    }
+    _format.write_entries("save", path, entries, metadata, checksum)
 
 
-def number(metadata: Mapping[str, Any], key: str) -> int:
-    text = metadata.get(key)
-    if not isinstance(text, str) or not re.fullmatch("[0-9]{1,18}", text):
-        raise ValueError(f"the metadata's {key} must be a number, but is {text!r}")
-    return int(text)
+def _rows(file: Content, key: str, *kinds: type) -> list[tuple[Any, ...]]:
+    """A table in the metadata, whose columns have these types."""
+    try:
+        rows = [tuple(row) for row in json.loads(file.metadata[key])]
+        if all(tuple(map(type, row)) == kinds for row in rows):
+            return rows
+    except (KeyError, TypeError, ValueError, RecursionError):
+        pass
+    raise ValueError(f"the metadata's {key} is missing or corrupt")
 
 
-def _assemble(arrays: dict[str, NDArray], metadata: dict[str, Any]) -> Stored:
-    def take(name: str) -> NDArray:
-        if name not in arrays:
-            raise ValueError(f"the array {name!r} is missing")
-        return arrays.pop(name)
-
-    def group(what: str, *rows: int) -> dict[str, NDArray]:
-        names = [name for name in arrays if name.startswith(f"{what}/")]
-        return named_arrays(
-            "the file is corrupt",
-            what,
-            {name.partition("/")[2]: take(name) for name in names},
-            *rows,
-        )
-
-    counts = number(metadata, "num_src"), number(metadata, "num_dst")
-    src, dst = take("src"), take("dst")
-    if src.ndim != 1 or src.shape != dst.shape:
-        raise ValueError(
-            f"src and dst must have one length, got shapes {src.shape} and {dst.shape}"
-        )
-
-    def ids_of(kind: str, count: int) -> Any:
-        ids: Any = arrays.pop(f"{kind}_ids", None)
-        if ids is None and f"{kind}_names" in arrays:
-            ids = _names(take(f"{kind}_names"), take(f"{kind}_name_offsets"))
-        if ids is not None and ids.shape != (count,):
-            raise ValueError(f"there are {count} nodes, but their ids have shape {ids.shape}")
-        return ids
-
-    # In version 1, the key is one of those that are ignored.
-    bipartite = number(metadata, "version") > 1 and metadata.get("bipartite") == "true"
-    data = group("node_data", *counts), group("edge_data", len(src))
-    sides = ids_of("src", counts[0]), ids_of("dst", counts[1])
-    stored = Stored(counts, src, dst, *data, ids_of("node", counts[0]), metadata, bipartite, *sides)
-    if arrays:
-        raise ValueError(f"the array {next(iter(arrays))!r} is no part of the format")
-    return stored
+def _read_typed(file: Content) -> HeteroGraphData:
+    kinds, keys = _rows(file, "node_types", str, int), _rows(file, "relations", str, str, str)
+    counts = dict(kinds)
+    if len(counts) < len(kinds) or len(set(keys)) < len(keys):
+        raise ValueError("the metadata names a type twice")
+    if unknown := {kind for key in keys for kind in key[::2]} - counts.keys():
+        raise ValueError(f"a relation has the node type {min(unknown)!r}, which the file lacks")
+    hg = HeteroGraph({key: file.ends(f"relations/{i}/") for i, key in enumerate(keys)}, counts)
+    d = HeteroGraphData(dict(hg), counts)
+    for i, (key, g) in enumerate(hg.items()):
+        d.edge_data[key] = file.group(f"relations/{i}/edge_data", g.num_edges)
+    for i, (kind, count) in enumerate(kinds):
+        d.node_data[kind] = file.group(f"node_types/{i}/node_data", count)
+        if (ids := file.ids(f"node_types/{i}/node", count)) is not None:
+            d.node_ids[kind] = ids
+    return d
 
 
-def _names(letters: NDArray, offsets: NDArray) -> np.ndarray[Any, Any]:
-    cuts = offsets.tolist() if offsets.dtype == "int64" and offsets.ndim == 1 else []
-    if (
-        letters.dtype != "uint8"
-        or cuts[:1] != [0]
-        or cuts[-1] != letters.size
-        or cuts != sorted(cuts)
-    ):
-        raise ValueError("the offsets of the node names do not fit them")
-    text = letters.numpy().tobytes()
-    return np.array(
-        [text[a:b].decode(errors="surrogatepass") for a, b in itertools.pairwise(cuts)], object
-    )
+def _write_dataset(path: str, dataset: GraphDataset, checksum: bool) -> None:
+    arrays = dict(zip(STRUCTURE, dataset._structure, strict=True))
+    counts = dataset._num_nodes, len(arrays["src"]), len(dataset)
+    for what, rows in zip(DATA, counts, strict=True):
+        arrays |= under(what, named_arrays("save", what, getattr(dataset, what), rows))
+    metadata = {"version": 2, "kind": "dataset", "num_nodes": dataset._num_nodes}
+    _format.write_entries("save", path, entries_of(arrays), metadata, checksum)
+
+
+def _read_dataset(file: Content) -> GraphDataset:
+    structure = [*file.ends(), *map(file.take, STRUCTURE[2:])]
+    totals = _format.number(file.metadata, "num_nodes"), len(structure[0])
+    for name, offsets, total in zip(STRUCTURE[2:], structure[2:], totals, strict=True):
+        if (
+            offsets.ndim != 1
+            or not len(offsets)
+            or (int(offsets[0]), int(offsets[-1])) != (0, total)
+        ):
+            raise ValueError(f"{name} must rise from 0 to {total}")
+    counts = *totals, len(structure[2]) - 1
+    data = (file.group(what, rows) for what, rows in zip(DATA, counts, strict=True))
+    dataset = GraphDataset._of(structure, totals[0], *data)
+    dataset.batch([])  # It checks the dtypes and the lengths.
+    return dataset

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import importlib
+import itertools
 import os
+import sys
+import traceback
 import warnings
 import zlib
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import IO, Any
 
 import numpy as np
@@ -30,6 +36,18 @@ _MARKS = {
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
 }
+
+_keeps_zeros = ContextVar("keeps_zeros", default=False)
+
+
+@contextlib.contextmanager
+def keeping_zeros() -> Iterator[None]:
+    """Meanwhile an id such as 02134 makes a file's ids names, for a caller that will show them."""
+    token = _keeps_zeros.set(True)
+    try:
+        yield
+    finally:
+        _keeps_zeros.reset(token)
 
 
 class Text:
@@ -103,12 +121,18 @@ class Text:
 
     def read(self, format: str, *options: Any) -> GraphData:
         """`options` are those of the native function."""
+        return self.read_all(format, options, None)[0]
+
+    def read_all(
+        self, format: str, options: tuple[Any, ...], edge_type: int | str | None
+    ) -> tuple[GraphData, list[str], Any, tuple[str, str]]:
+        """Also the relations, each edge's among those, and the header's names for the two ends."""
         name = self._path.encode(errors="backslashreplace").decode()
-        g, weights, ids, dst_ids, times, node_weights, sizes, doubt = _read_graph(
-            (name, self._fill, format == "mtx", *options, format)
+        g, weights, ids, dst_ids, times, node_weights, sizes, doubt, *typed = _read_graph(
+            (name, self._fill, format == "mtx", *options, format, edge_type, _keeps_zeros.get())
         )
         if doubt:
-            warnings.warn(f"read_graph: {name}: {doubt}", stacklevel=3)
+            warnings.warn(f"read_graph: {name}: {doubt}", stacklevel=_frames_within_graphrt())
         if times is not None and (abs(times) < 2**53).all() and not (times % 1).any():
             times = times.astype("int64")
         node_data, edge_data = (
@@ -119,9 +143,17 @@ class Text:
             )
         )
         ids, dst_ids = (np.array(x, object) if isinstance(x, list) else x for x in (ids, dst_ids))
-        if dst_ids is None:
-            return GraphData(g, node_data, edge_data, ids)
-        return GraphData(g, node_data, edge_data, src_ids=ids, dst_ids=dst_ids)
+        named = (ids, None, None) if dst_ids is None else (None, ids, dst_ids)
+        src, dst = (end.partition(":")[0] for end in typed[2:])
+        return GraphData(g, node_data, edge_data, *named), typed[0], typed[1], (src, dst)
+
+
+def _frames_within_graphrt() -> int:
+    """The stack level at which a warning names the user's own line."""
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1))
+    )
+    return 1 + len(list(itertools.takewhile(lambda name: name.startswith("graphrt."), modules)))
 
 
 def _known(encoding: str) -> str:

@@ -12,7 +12,7 @@ from graphrt._array.dense import amax
 from graphrt._array.ids import unique
 from graphrt._array.ndarray import NDArray
 from graphrt._graph import Graph, is_stated_bipartite
-from graphrt.io import _dgl, _npz, _store
+from graphrt.io import _dgl, _format, _npz
 from graphrt.io._data import GraphData
 from graphrt.io._files import edge_slabs, progress, replace_file
 from graphrt.io._labels import Labels
@@ -22,7 +22,7 @@ from graphrt.io._text import COMPRESSIONS
 _format_rows = _ffi.native("io.format_rows")
 
 _SLAB_EDGES = 1 << 18  # A few megabytes of text.
-_ONLY_READ = ("adjlist", "metis")
+_ONLY_READ = ("adjlist", "metis", "parquet")
 _WRITTEN = [kind for kind in FORMATS if kind not in _ONLY_READ]
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
 
@@ -66,10 +66,10 @@ def write_graph(
     if checksum and kind != "safetensors":
         raise ValueError(f"only a safetensors file has a checksum, and {path} would be {kind}")
     if kind == "safetensors":
-        _store.write(who, path, d, checksum=checksum)
+        _format.write(who, path, d, checksum=checksum)
         return Written([])
     ids = [name for name in ("node_ids", "src_ids", "dst_ids") if getattr(d, name) is not None]
-    lost = [] if kind == "edgelist" else ids
+    lost = ([] if kind == "edgelist" else ids) + [f"graph_data[{name!r}]" for name in d.graph_data]
     if kind == "dgl":
         _dgl.save_dgl_graphs(path, d)
         return Written(lost)

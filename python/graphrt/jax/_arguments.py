@@ -11,9 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import graphrt as grt
-from graphrt._array.arguments import as_ids
-from graphrt._array.types import Ids
 from graphrt._ops._operation import Operation, arguments_of, kernel_arguments, unwrapped
+from graphrt.jax._edges import Edges, Grouped, checked_ids
 
 _NO_NODES = grt.Graph([], [])
 
@@ -24,11 +23,14 @@ def converted(call: Operation) -> Operation:
     counts: dict[Any, int] = {}
     for name in arguments_of(operation, "Edges"):
         g = values[name] = unwrapped(values[name])
-        if not isinstance(g, grt.Graph):
-            raise TypeError(f"{who}: {name} must be a Graph, got {type(g).__name__}")
+        if isinstance(g, Edges):
+            values[name] = g._grouped(who)
+        elif not isinstance(g, grt.Graph | Grouped):
+            raise TypeError(f"{who}: {name} must be a Graph or an Edges, got {type(g).__name__}")
         counts = {"src": g.num_src, "dst": g.num_dst, "edge": g.num_edges}
     for name in arguments_of(operation, "Ids", "Offsets"):
-        values[name] = _ids(who, name, values[name])
+        dtype = jax.dtypes.canonicalize_dtype(np.int64)
+        values[name] = jnp.asarray(checked_ids(who, name, values[name], dtype))
     for name in arguments_of(operation, "Size"):
         values[name] = operator.index(values[name])
     rows = operation(**values).rows()
@@ -76,19 +78,6 @@ def _rows(who: str, name: str, x: Any, count: int | None) -> Any:
             f"{array.shape}"
         )
     return array
-
-
-def _ids(who: str, name: str, given: Ids) -> jax.Array:
-    """Ids as a JAX array. Without x64, one that does not fit is an error, and does not wrap."""
-    array = given if isinstance(given, jax.Array) else np.asarray(as_ids(who, name, given))
-    if array.dtype.kind not in "iu":
-        raise TypeError(f"{who}: {name} must have an integer dtype, got {array.dtype}")
-    if array.ndim != 1:
-        raise ValueError(f"{who}: {name} must be one-dimensional, got shape {array.shape}")
-    narrow = array.astype(jax.dtypes.canonicalize_dtype(np.int64))
-    if isinstance(array, np.ndarray) and not np.array_equal(array, narrow):
-        raise IndexError(f"{who}: {name} holds an id that does not fit in {narrow.dtype}")
-    return jnp.asarray(narrow)
 
 
 def _seed_words(call: Operation, seed: Any) -> jax.Array:

@@ -12,29 +12,33 @@ from torch.utils.dlpack import from_dlpack as to_tensor
 from graphrt import _ffi, _ops
 from graphrt._array.arguments import as_ids, as_seed
 from graphrt._array.exchange import from_dlpack
-from graphrt._array.ndarray import NDArray
 from graphrt._array.types import Ids
 from graphrt._ops._operation import (
     Arrays,
+    Edges,
     Operation,
     kernel_arguments,
     operations,
     public_functions,
 )
-from graphrt.torch._edges import edges_of
+from graphrt.torch._edge_index import edges_for
+from graphrt.torch._library import is_transformed
 from graphrt.torch._operator import OPERATORS, Operator
 
 _AUTOCAST_DTYPES = torch.float32, torch.float16, torch.bfloat16
 
 
-def apply(call: Operation) -> Any:
+def apply(call: Operation, num_nodes: Any = None) -> Any:
     """Carry out a call as its user gave it. The call is changed, and cannot be used again."""
     who, kinds = call.name, OPERATORS[call.name]
-    if (made := kinds.run_if_plain(call)) is not None:
+    if num_nodes is not None:
+        for name in kinds.graphs:
+            setattr(call, name, edges_for(call, getattr(call, name), num_nodes))
+    if (made := call.expanded(TORCH)) is not None or (made := kinds.run_if_plain(call)) is not None:
         return made
     edges = None
     for name in kinds.graphs:
-        setattr(call, name, edges := edges_of(who, getattr(call, name)))
+        setattr(call, name, edges := edges_for(call, getattr(call, name), None))
     try:
         first = check_features(call, kinds.features)
     except TypeError:
@@ -96,6 +100,8 @@ def _seed_tensor(call: Operation, seed: Any) -> Tensor | None:
     """Without a seed, a random call takes one from PyTorch's generator."""
     if seed is None:
         return torch.randint(2**62, (1,), device="cpu") if call.is_random() else None
+    if isinstance(seed, Tensor) and seed.dtype == torch.int64 and seed.numel() == 1:
+        return seed.reshape(1).cpu()
     # An int in range goes as it is, so that compiled code can leave its value open.
     number = (
         seed if isinstance(seed, int) and -(2**63) <= seed < 2**63 else as_seed(call.name, seed)
@@ -103,10 +109,22 @@ def _seed_tensor(call: Operation, seed: Any) -> Tensor | None:
     return torch.full((1,), number, dtype=torch.int64, device="cpu")
 
 
+class _Functions:
+    """PyTorch's, but for the aliases that its vectorised Jacobians have no rule for."""
+
+    concatenate = staticmethod(torch.cat)
+
+    def broadcast_to(self, x: Tensor, shape: tuple[int, ...]) -> Tensor:
+        return x.expand(shape)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(torch, name)
+
+
 class _Torch:
     """A `Framework`."""
 
-    xp: Any = torch
+    xp: Any = _Functions()
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name not in FUNCTIONS:
@@ -116,8 +134,15 @@ class _Torch:
     def apply(self, call: Operation) -> Any:
         return apply(call)
 
-    def array(self, x: NDArray) -> Tensor:
-        return to_tensor(x)
+    def run(self, call: Operation) -> Arrays:
+        made = dict(zip(call.result_names, OPERATORS[call.name](call), strict=False))
+        return {name: made[name] for name in call.results()}
+
+    def ones(self, count: int, dtype: torch.dtype, beside: Tensor) -> Tensor:
+        return torch.ones(count, dtype=dtype, device=beside.device)
+
+    def fill_padding(self, g: Edges, rows: Tensor, value: float) -> Tensor:
+        return rows
 
     def cast(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x.to(dtype)
@@ -128,14 +153,20 @@ class _Torch:
     def put_along_rows(self, values: Tensor, arg: Tensor, rows: int) -> Tensor:
         return values.new_zeros((rows + 1, *values.shape[1:])).scatter(0, arg + 1, values)[1:]
 
-    def vjp(self, function: Callable[[Arrays], Tensor], inputs: Arrays, grad: Tensor) -> Arrays:
-        higher = torch.is_grad_enabled()
-        with torch.enable_grad(), torch.autocast(grad.device.type, enabled=False):
+    def vjp(self, function: Callable[[Arrays], Any], inputs: Arrays, grad: Any) -> Arrays:
+        higher, device = torch.is_grad_enabled(), next(iter(inputs.values())).device
+        with torch.enable_grad(), torch.autocast(device.type, enabled=False):
+            if is_transformed() or not all(x.requires_grad for x in inputs.values()):
+                found: Arrays = torch.func.vjp(function, inputs)[1](grad, create_graph=higher)[0]
+                return found
             # Views, so that an array passed twice, or made from another, is not counted twice.
             views = {name: x.view_as(x) for name, x in inputs.items()}
             out = function(views)
         grads = torch.autograd.grad(out, list(views.values()), grad, create_graph=higher)
         return dict(zip(views, grads, strict=True))
+
+    def vmap(self, function: Callable[[Arrays], Tensor], inputs: Arrays) -> Any:
+        return torch.vmap(function, out_dims=1)(inputs)
 
 
 TORCH = _Torch()
@@ -143,4 +174,4 @@ OPERATORS.update(
     (cls.name, Operator(cls, _ffi.native(cls.kernel), kernel_arguments(cls), TORCH))
     for cls in operations()
 )
-FUNCTIONS = public_functions(_ops.__all__, "graphrt.torch", apply)
+FUNCTIONS = public_functions(_ops.__all__, "graphrt.torch", apply, counts_nodes=True)

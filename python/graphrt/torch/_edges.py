@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import secrets
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +19,6 @@ from torch.fx.experimental import sym_node
 from torch.utils.dlpack import from_dlpack as to_tensor
 
 from graphrt import _ffi
-from graphrt._array.ndarray import NDArray
 from graphrt._graph import Graph, attach, is_stated_bipartite
 from graphrt._ops._operation import AnyGraph, GraphPart, Operation, unwrapped
 from graphrt.torch._library import define_operator, is_tracing, unwatched
@@ -31,7 +30,7 @@ _from_edge_index, _sizes = _ffi.native("graph.Graph"), _ffi.native("graph.sizes"
 
 
 class _Owner(np.ndarray[Any, Any]):
-    graph: Graph
+    graphs: dict[int, Graph]
 
 
 _owners: weakref.WeakValueDictionary[int, _Owner] = weakref.WeakValueDictionary()
@@ -40,22 +39,28 @@ _numbers = itertools.count(secrets.randbits(62))
 _caches: dict[int, Any] = {}  # By the id of a tensor that is alive.
 
 
-def _new_key(g: Graph) -> Tensor:
-    owner = np.array([number := next(_numbers)], np.int64).view(_Owner)
-    # A twin, since `g` may hold the key, and the collector cannot see a cycle through a storage.
-    owner.graph = _ffi.rewrap(Graph, g)
-    _owners[number] = owner
+def _new_keys(graphs: Iterable[Graph]) -> Tensor:
+    # Twins, since a graph may hold its key, and the collector cannot see a cycle through a storage.
+    twins = {next(_numbers): _ffi.rewrap(Graph, g) for g in graphs}
+    owner = np.array(list(twins), np.int64).view(_Owner)
+    owner.graphs = twins
+    _owners.update(dict.fromkeys(twins, owner))
     return torch.from_numpy(owner)
+
+
+def _new_key(g: Graph) -> Tensor:
+    return _new_keys([g])
 
 
 def graph_of(key: Tensor) -> Graph:
     """Find the graph that a key stands for."""
-    owner = _owners.get(int(key))
+    owner = _owners.get(number := int(key))
     if owner is None:
         raise ValueError(
-            "the key names no live Graph: a traced program cannot carry one to another process"
+            "the key names no live Graph: a traced program cannot carry one to another process, "
+            "so give it an edge_index as an input"
         )
-    return owner.graph
+    return owner.graphs[number]
 
 
 def cached_for(source: Tensor, variant: Hashable, make: Callable[[], _T]) -> _T:
@@ -133,17 +138,13 @@ class Edges:
     def reverse(self) -> Edges:
         """Turn every edge round."""
         if not is_tracing():
-            return GraphEdges(self.graph.reverse())
+            return self.derived("reverse", lambda: GraphEdges(self.graph.reverse()))
         return Edges(
             _reversed_key(self.key),
             num_src=self.num_dst,
             num_dst=self.num_src,
             num_edges=self.num_edges,
         )
-
-    def in_degrees(self) -> NDArray:
-        """It cannot be traced."""
-        return self.graph.in_degrees()
 
     @property
     def index(self) -> Tensor:
@@ -261,18 +262,38 @@ def _cached_edges(index: Tensor, num_src: int, num_dst: int) -> Edges:
     return cached_for(index, (num_src, num_dst), lambda: _new_edges(index, num_src, num_dst))
 
 
-def _fake_key(*_: Any) -> Tensor:
-    return torch.empty(1, dtype=torch.int64, device="cpu")
+def _define_graph_operator(
+    name: str, schema: str, own_axes: int, make: Callable[..., Graph]
+) -> Any:
+    """It gives a key, or one for each entry of the axes that vmap adds to its first argument."""
+
+    def keys(first: Tensor, *others: int) -> Tensor:
+        if first.ndim == own_axes:
+            return _new_key(make(first, *others))
+        graphs = (make(one, *others) for one in first.flatten(0, -own_axes - 1))
+        return _new_keys(graphs).view(*first.shape[:-own_axes], 1)
+
+    def mapped(_: Any, axes: Any, first: Tensor, *others: int) -> tuple[Tensor, int]:
+        return operator(first.movedim(axes[0], 0), *others), 0
+
+    operator = define_operator(
+        name,
+        schema,
+        keys,
+        lambda first, *_: torch.empty(*first.shape[:-own_axes], 1, dtype=torch.int64, device="cpu"),
+    )
+    torch.library.register_vmap(operator, mapped)
+    return operator
 
 
-_make_key = define_operator(
+_make_key = _define_graph_operator(
     "graph",
     "(Tensor edge_index, SymInt num_src, SymInt num_dst) -> Tensor",
-    lambda *given: _new_key(_cached_edges(*given).graph),
-    _fake_key,
+    2,
+    lambda *given: _cached_edges(*given).graph,
 )
-_reversed_key = define_operator(
-    "reverse", "(Tensor g) -> Tensor", lambda key: _new_key(graph_of(key).reverse()), _fake_key
+_reversed_key = _define_graph_operator(
+    "reverse", "(Tensor g) -> Tensor", 1, lambda key: graph_of(key).reverse()
 )
 
 
@@ -291,6 +312,6 @@ def edges_of(who: str, g: AnyGraph) -> Edges:
         return g
     g = unwrapped(g)
     if not isinstance(g, (Graph, GraphPart)):
-        raise TypeError(f"{who}: g must be a Graph, got {type(g).__name__}")
+        raise TypeError(f"{who}: g must be a Graph or an edge_index, got {type(g).__name__}")
     edges: Edges = g._torch_edges  # type: ignore[union-attr]
     return edges

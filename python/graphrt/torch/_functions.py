@@ -1,11 +1,6 @@
-"""The derived functions, under names that can be imported and that type checkers know."""
+"""The derived functions, under names that can be imported. Their types are in the stub."""
 
-from typing import TYPE_CHECKING
+from graphrt.torch._binding import FUNCTIONS
 
-if TYPE_CHECKING:
-    from graphrt._ops import *
-else:
-    from graphrt.torch._binding import FUNCTIONS
-
-    globals().update(FUNCTIONS)
-    __all__ = list(FUNCTIONS)
+globals().update(FUNCTIONS)
+__all__ = list(FUNCTIONS)

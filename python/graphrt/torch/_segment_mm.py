@@ -68,6 +68,9 @@ class SegmentMm(Operation):
             }
         return {"out": Result((self.x.shape[0], self.weights.shape[2]))}
 
+    def is_linear_in(self, name: str) -> bool:
+        return True
+
     def gradients(self, f: Framework, grad: Array, out: Arrays, wanted: Collection[str]) -> Arrays:
         rows, matrices = (self.weights, grad) if self.outer else (grad, self.weights)
         calls = {

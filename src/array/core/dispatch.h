@@ -33,7 +33,11 @@ struct TypeSet {
   }
 };
 
+#ifdef GRT_DEMO  // See cmake/demo.cmake.
+using FloatTypes = TypeSet<float>;
+#else
 using FloatTypes = TypeSet<float, double, Float16, BFloat16>;
+#endif
 using IndexTypes = TypeSet<int32_t, int64_t>;
 using IntegerTypes = IndexTypes::With<int8_t, int16_t, uint8_t, uint16_t, uint32_t, uint64_t>;
 using RealTypes = IntegerTypes::With<bool, float, double, Float16, BFloat16>;

@@ -28,7 +28,7 @@ struct ValueTraits<Operand> {
 
 namespace {
 
-constexpr Checker kCheck("binary");
+constexpr Checker kBinaryCheck("binary");
 
 DType Promote(DType a, DType b) {
   if (a == b) return a;
@@ -64,22 +64,23 @@ NDArray Materialise(const Operand& operand, DType dtype, Device device) {
 NDArray Binary(BinaryOp op, const Operand& a, const Operand& b) {
   const NDArray* left = std::get_if<NDArray>(&a);
   const NDArray* right = std::get_if<NDArray>(&b);
-  if (!left && !right) kCheck.Fail(ErrorKind::kType, "a or b must be an array, got two numbers");
+  if (!left && !right)
+    kBinaryCheck.Fail(ErrorKind::kType, "a or b must be an array, got two numbers");
   for (const auto& [name, array] : {std::pair("a", left), std::pair("b", right)}) {
     if (!array) continue;
-    kCheck.HasElements(name, *array);
+    kBinaryCheck.HasElements(name, *array);
     if (!RealTypes::Has(array->dtype()) || array->dtype() == DTypeOf<uint64_t>()) {
-      kCheck.Fail(ErrorKind::kType, name, " must have a real dtype other than uint64, got ",
-                  array->dtype());
+      kBinaryCheck.Fail(ErrorKind::kType, name, " must have a real dtype other than uint64, got ",
+                        array->dtype());
     }
   }
   const NDArray& first = left ? *left : *right;
   const NDArray& last = right ? *right : *left;
-  kCheck.OnDevice("b", last, "a", first.device());
+  kBinaryCheck.OnDevice("b", last, "a", first.device());
   const std::optional<Shape> shape = BroadcastShapes(first.shape(), last.shape());
   if (!shape)
-    kCheck.Fail(ErrorKind::kValue, "shapes ", first.shape(), " and ", last.shape(),
-                " do not broadcast");
+    kBinaryCheck.Fail(ErrorKind::kValue, "shapes ", first.shape(), " and ", last.shape(),
+                      " do not broadcast");
 
   DType dtype = left && right ? Promote(first.dtype(), last.dtype())
                               : Promote(first.dtype(), std::get<Scalar>(left ? b : a));
@@ -93,10 +94,10 @@ NDArray Binary(BinaryOp op, const Operand& a, const Operand& b) {
   const NDArray x = Materialise(a, computed, device);
   const NDArray y = Materialise(b, computed, device);
   const bool compares = op >= BinaryOp::kEq;
-  NDArray out = kCheck.Empty(*shape, compares ? kBool : computed, device);
+  NDArray out = kBinaryCheck.Empty(*shape, compares ? kBool : computed, device);
   if (!is_float && (op == BinaryOp::kFloorDiv || op == BinaryOp::kMod) && out.size() > 0 &&
       Nonzero(Reshape(y, {-1})).size() < y.size()) {
-    kCheck.Fail(ErrorKind::kValue, "integer division by zero");
+    kBinaryCheck.Fail(ErrorKind::kValue, "integer division by zero");
   }
   Launch(device, kernel::Binary{op, out, BroadcastTo(x, *shape), BroadcastTo(y, *shape)});
   return compares || computed == dtype ? out : Cast(out, dtype);

@@ -16,7 +16,7 @@ struct ValueTraits<PadMode> {
 
 namespace {
 
-constexpr Checker kCheck("pad");
+constexpr Checker kPadCheck("pad");
 
 struct Border {
   int axis;
@@ -26,8 +26,8 @@ struct Border {
 
 std::vector<Border> Borders(const NDArray& a, const Shape& pad, bool crops_first) {
   if (pad.size() % 2 != 0 || pad.size() / 2 > a.shape().size()) {
-    kCheck.Fail(ErrorKind::kValue, "pad must hold a pair for each of at most ", a.ndim(),
-                " axes, got ", pad);
+    kPadCheck.Fail(ErrorKind::kValue, "pad must hold a pair for each of at most ", a.ndim(),
+                   " axes, got ", pad);
   }
   std::vector<Border> borders;
   for (size_t i = 0; i < pad.size(); i += 2) {
@@ -36,8 +36,8 @@ std::vector<Border> Borders(const NDArray& a, const Shape& pad, bool crops_first
     const auto [lesser, greater] = std::minmax(border.before, border.after);
     if (lesser < 0 &&
         -(lesser + 1) - extent >= (crops_first ? std::min<int64_t>(greater, 0) : greater)) {
-      kCheck.Fail(ErrorKind::kValue, "pad ", pad, " crops more than the ", extent,
-                  " entries of axis ", border.axis);
+      kPadCheck.Fail(ErrorKind::kValue, "pad ", pad, " crops more than the ", extent,
+                     " entries of axis ", border.axis);
     }
     borders.push_back(border);
   }
@@ -58,9 +58,9 @@ void CheckReach(const Border& border, int64_t extent, PadMode mode) {
   if (amount == 0 || mode == PadMode::kConstant || (mode == PadMode::kReplicate && extent > 0))
     return;
   if (amount > limit) {
-    kCheck.Fail(ErrorKind::kValue, "in this mode axis ", border.axis, ", of ", extent,
-                " entries, can be padded by at most ", std::max<int64_t>(limit, 0), ", got ",
-                amount);
+    kPadCheck.Fail(ErrorKind::kValue, "in this mode axis ", border.axis, ", of ", extent,
+                   " entries, can be padded by at most ", std::max<int64_t>(limit, 0), ", got ",
+                   amount);
   }
 }
 
@@ -90,11 +90,12 @@ NDArray Extend(const NDArray& a, std::vector<Border> borders, PadMode mode, Scal
     CheckReach(border, extent, mode);
     if (__builtin_add_overflow(extent, border.before, &extent) ||
         __builtin_add_overflow(extent, border.after, &extent)) {
-      kCheck.Fail(ErrorKind::kMemory, "axis ", border.axis, " would have more than 2^63 entries");
+      kPadCheck.Fail(ErrorKind::kMemory, "axis ", border.axis,
+                     " would have more than 2^63 entries");
     }
   }
   // stages[i] spans the whole of the first i padded axes, and the interior of the others.
-  std::vector<NDArray> stages(borders.size() + 1, kCheck.EmptyAs(a, shape));
+  std::vector<NDArray> stages(borders.size() + 1, kPadCheck.EmptyAs(a, shape));
   for (size_t i = borders.size(); i-- > 0;) {
     stages[i] = Narrow(stages[i + 1], borders[i].axis, borders[i].before, a.shape(borders[i].axis));
   }
@@ -111,12 +112,12 @@ NDArray Extend(const NDArray& a, std::vector<Border> borders, PadMode mode, Scal
 }  // namespace
 
 NDArray Pad(const NDArray& a, const Shape& pad, PadMode mode, Scalar value) {
-  kCheck.HasElements("a", a);
+  kPadCheck.HasElements("a", a);
   // As in PyTorch, a reflection or replica can show entries that are cropped away; a wrap cannot.
   const bool crops_first = mode == PadMode::kConstant || mode == PadMode::kCircular;
   const std::vector<Border> borders = Borders(a, pad, crops_first);
   if (mode != PadMode::kConstant && std::visit([](auto number) { return number != 0; }, value)) {
-    kCheck.Fail(ErrorKind::kValue, "value must be 0 unless the mode is 'constant'");
+    kPadCheck.Fail(ErrorKind::kValue, "value must be 0 unless the mode is 'constant'");
   }
   if (crops_first) return Extend(Crop(a, borders), borders, mode, value);
   return Contiguous(Crop(Extend(a, borders, mode, value), borders));

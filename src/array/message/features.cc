@@ -111,6 +111,11 @@ NDArray Features::Arg(const NDArray& arg, Reducer reduce, const Shape& shape) co
   return Contiguous(AsDType(arg, kInt64));
 }
 
+NDArray Features::Empty(const Shape& shape) const {
+  NDArray offered = ResultBuffers::Claim(shape, dtype_, device_);
+  return offered ? offered : check_.Empty(shape, dtype_, device_);
+}
+
 NDArray Features::EmptyArg(const Shape& shape, Reducer reduce, bool wanted) const {
   if (!wanted) return {};
   if (reduce != Reducer::kMax && reduce != Reducer::kMin) {
@@ -118,6 +123,27 @@ NDArray Features::EmptyArg(const Shape& shape, Reducer reduce, bool wanted) cons
                 reduce == Reducer::kSum ? "sum" : "mean", "'");
   }
   return check_.Empty(shape, kInt64, device_);
+}
+
+namespace {
+thread_local ResultBuffers* current_buffers = nullptr;
+}  // namespace
+
+ResultBuffers::ResultBuffers(std::vector<NDArray> buffers)
+    : unclaimed_(std::move(buffers)), outer_(std::exchange(current_buffers, this)) {}
+
+ResultBuffers::~ResultBuffers() { current_buffers = outer_; }
+
+NDArray ResultBuffers::Claim(const Shape& shape, DType dtype, Device device) {
+  constexpr uintptr_t kWidestVector = 64;
+  if (!current_buffers || device != kCpu) return {};
+  for (NDArray& buffer : current_buffers->unclaimed_) {
+    if (buffer && buffer.dtype() == dtype && buffer.device() == device &&
+        std::ranges::equal(buffer.shape(), shape) &&
+        reinterpret_cast<uintptr_t>(buffer.raw_data()) % kWidestVector == 0)
+      return std::exchange(buffer, {});
+  }
+  return {};
 }
 
 }  // namespace graphrt

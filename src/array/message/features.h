@@ -72,7 +72,8 @@ class Features {
   // Int64 positions of this shape, from a forward call under max or min; null under other reducers.
   NDArray Arg(const NDArray& arg, Reducer reduce, const Shape& shape) const;
 
-  NDArray Empty(const Shape& shape) const { return check_.Empty(shape, dtype_, device_); }
+  // For a result or a temporary. Nothing may keep it, since it may be one of the ResultBuffers.
+  NDArray Empty(const Shape& shape) const;
 
   // Null unless `wanted`, which is a value error under sum and mean.
   NDArray EmptyArg(const Shape& shape, Reducer reduce, bool wanted) const;
@@ -88,6 +89,23 @@ class Features {
   Device device_;
   std::string_view first_;
   DType dtype_ = kFloat32;
+};
+
+// While it lives, this thread's message passing puts results straight into a caller's arrays, where
+// they fit. Each is used at most once, and perhaps for another result than the caller has in mind.
+class ResultBuffers {
+ public:
+  explicit ResultBuffers(std::vector<NDArray> buffers);
+  ResultBuffers(const ResultBuffers&) = delete;
+  ResultBuffers& operator=(const ResultBuffers&) = delete;
+  ~ResultBuffers();
+
+  // Null if none fits.
+  static NDArray Claim(const Shape& shape, DType dtype, Device device);
+
+ private:
+  std::vector<NDArray> unclaimed_;
+  ResultBuffers* outer_;
 };
 
 }  // namespace graphrt

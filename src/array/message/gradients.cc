@@ -132,6 +132,21 @@ std::pair<NDArray, NDArray> RouteByArg(const Adjacency& edges, const CheckedPair
           grad_w ? SumTo(grad_w, RowShape(in.second), grad.dtype()) : grad_w};
 }
 
+// A node's gradient is summed over its edges and then over the axes along which it was repeated.
+// The first sums may be far larger than the last, so 16 bits cannot hold them.
+bool NeedsWideSums(const GraphOperand& operand, int64_t full_width) {
+  const NDArray& rows = operand.rows;
+  return rows && rows.dtype().size() == 2 && operand.on != Target::kEdge &&
+         RowWidth(rows) < full_width;
+}
+
+NDArray Widened(const NDArray& a) { return a ? AsDType(a, kFloat32) : a; }
+
+std::pair<NDArray, NDArray> Rounded(const std::pair<NDArray, NDArray>& both, DType dtype) {
+  return {both.first ? AsDType(both.first, dtype) : both.first,
+          both.second ? AsDType(both.second, dtype) : both.second};
+}
+
 }  // namespace
 
 NDArray DivideRows(const NDArray& a, const NDArray& counts) {
@@ -151,6 +166,13 @@ std::pair<NDArray, NDArray> SpmmBackward(const Adjacency& edges, const SpmmArgs&
   NDArray upstream = features.CheckShape("grad", grad, shape);
   if (const NDArray picked = features.Arg(arg, args.reduce, shape))
     return RouteByArg(edges, in, upstream, picked, wanted);
+  // A gradient divided by a large degree may be too small for float16, where the sum of many is
+  // not.
+  const bool may_underflow = args.reduce == Reducer::kMean && grad.dtype() == kFloat16;
+  if (may_underflow || (wanted[0] && NeedsWideSums({args.x, Target::kSrc}, in.broadcast.width))) {
+    const SpmmArgs wide{Widened(args.x), Widened(args.w), args.op, args.reduce};
+    return Rounded(SpmmBackward(edges, wide, Widened(grad), arg, wanted), grad.dtype());
+  }
   if (args.reduce == Reducer::kMean) upstream = DivideRows(upstream, edges.Degrees(Target::kDst));
   return BothGradients(edges, in.op, {in.first, Target::kSrc}, {in.second, Target::kEdge},
                        {upstream, Target::kDst}, wanted);
@@ -163,6 +185,12 @@ std::pair<NDArray, NDArray> SddmmBackward(const Adjacency& edges, const SddmmArg
   const CheckedPair in = CheckSddmm(check, features, edges, args);
   Shape shape = WithRows(edges.count(Target::kEdge), in.broadcast.shape);
   NDArray upstream = features.CheckShape("grad", grad, shape);
+  const int64_t width = in.broadcast.width * in.depth;
+  if ((wanted[0] && NeedsWideSums({args.lhs, args.lhs_on}, width)) ||
+      (wanted[1] && NeedsWideSums({args.rhs, args.rhs_on}, width))) {
+    const SddmmArgs wide{Widened(args.lhs), args.lhs_on, Widened(args.rhs), args.rhs_on, args.op};
+    return Rounded(SddmmBackward(edges, wide, Widened(grad), wanted), grad.dtype());
+  }
   const bool is_dot = in.op == MessageOp::kDot;
   if (is_dot) {
     shape.push_back(1);

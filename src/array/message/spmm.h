@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "array/core/launch.h"
@@ -34,6 +35,12 @@ struct Spmm {
 
   // If set, `w` is its rows.
   const StoredWeights* stored = nullptr;
+};
+
+// For the CPU: calls that differ only in their reducers and their results.
+struct SpmmTogether {
+  static constexpr const char* kName = "spmm";
+  std::span<const Spmm> calls;
 };
 
 // Does ahead of time whatever makes repeated Spmm calls faster.

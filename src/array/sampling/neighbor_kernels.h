@@ -32,19 +32,33 @@ struct Candidates {
 
 struct Hop {
   GRT_INLINE Candidates Of(int64_t i) const {
-    const int64_t begin = csr.offsets[nodes[i]];
-    const int64_t end = csr.offsets[nodes[i] + 1];
-    if (num_excluded == 0) return {begin, end - begin, nullptr, 0};
-    const int64_t low = FirstThat(0, num_excluded, [&](int64_t k) { return excluded[k] >= begin; });
-    const int64_t most = low + end - begin < num_excluded ? low + end - begin : num_excluded;
-    const int64_t high = FirstThat(low, most, [&](int64_t k) { return excluded[k] >= end; });
-    return {begin, end - begin - (high - low), excluded + low, high - low};
+    const int64_t begin = begins ? begins[i] : csr.offsets[nodes[i]];
+    const int64_t end = ends ? ends[i] : csr.offsets[nodes[i] + 1];
+    int64_t low = 0;
+    int64_t high = 0;
+    if (num_excluded > 0) {
+      low = FirstThat(0, num_excluded, [&](int64_t k) { return excluded[k] >= begin; });
+      const int64_t most = low + end - begin < num_excluded ? low + end - begin : num_excluded;
+      high = FirstThat(low, most, [&](int64_t k) { return excluded[k] >= end; });
+    }
+    const int64_t count = end - begin - (high - low);
+    const int64_t too_old = takes_last && count > fanout ? count - fanout : 0;
+    return {begin + too_old, count - too_old, excluded + low, high - low};
   }
 
   // How many edges node i draws, at most.
   GRT_INLINE int64_t Slots(int64_t i) const {
     const int64_t count = Of(i).count;
     return count > fanout || (replace && count > 0) ? fanout : count;
+  }
+
+  void Prefetch(int64_t i) const {
+    if (!begins) FetchEarly(csr.offsets + nodes[i]);
+  }
+
+  // Each tree draws for itself.
+  GRT_INLINE Random RandomOf(int64_t i) const {
+    return random.For(nodes[i] | (trees ? int64_t{trees[i]} << 32 : 0));
   }
 
   CsrView csr;
@@ -54,7 +68,19 @@ struct Hop {
   int64_t fanout;  // INT64_MAX takes every edge, and then `replace` is false.
   bool replace;
   Random random;
+  const int32_t* trees = nullptr;
+  const int64_t* ends = nullptr;  // Of each node's candidates, in place of its row's.
+  bool takes_last = false;
+  const int64_t* begins = nullptr;  // Likewise. With both, `csr` may be empty.
 };
+
+namespace array {
+
+// Entries with no `cols`, and with positions for `edge_ids`. `prob` may be null.
+Entries DrawPositions(const Checker& check, const Hop& hop, const NDArray& nodes,
+                      const NDArray& prob);
+
+}  // namespace array
 
 // How many of a team's threads voted yes: in all, and with a lower rank than the caller's.
 struct Votes {
@@ -92,7 +118,7 @@ struct LocateEdges {
 struct CountSlots {
   static constexpr const char* kName = "sample";
   GRT_INLINE void operator()(int64_t i) const { slots[i] = hop.Slots(i); }
-  void Prefetch(int64_t i) const { FetchEarly(hop.csr.offsets + hop.nodes[i]); }
+  void Prefetch(int64_t i) const { hop.Prefetch(i); }
 
   int64_t* slots;
   Hop hop;
@@ -107,8 +133,18 @@ struct DrawUniform {
 
   GRT_INLINE void operator()(int64_t i) const {
     const int64_t count = offsets[i + 1] - offsets[i];
-    Draw(i, offsets[i], count);
     int32_t* own = rows + offsets[i];
+    const Candidates from = hop.Of(i);
+    if (count == from.count && from.num_skipped == 0 && !hop.replace) {
+      // Most rows are short, and the end of each loop over one is a mispredicted branch.
+      int64_t* out = positions + offsets[i];
+      for (int64_t k = 0; k < count; ++k) {
+        out[k] = from.first + k;
+        own[k] = static_cast<int32_t>(i);
+      }
+      return;
+    }
+    Draw(i, offsets[i], count);
     for (int64_t k = 0; k < count; ++k) own[k] = static_cast<int32_t>(i);
   }
 
@@ -116,13 +152,19 @@ struct DrawUniform {
   GRT_INLINE void Draw(int64_t i, int64_t first, int64_t count) const {
     const Candidates from = hop.Of(i);
     int64_t* out = positions + first;
-    const Random random = hop.random.For(hop.nodes[i]);
+    const Random random = hop.RandomOf(i);
     if (hop.replace) {
       for (int64_t k = 0; k < count; ++k) out[k] = from[random.Below(k, from.count)];
     } else if (count == from.count) {
       for (int64_t k = 0; k < count; ++k) out[k] = from[k];
     } else if (count <= kMostCompared) {
-      Floyd(from, count, random, out, [=](int64_t k, int64_t drawn) {
+      // A bit for the low six of each result's. In a short row they tell all positions apart.
+      uint64_t seen = 0;
+      const bool is_exact = from.count + from.num_skipped <= 64;
+      Floyd(from, count, random, out, [&](int64_t k, int64_t drawn) {
+        if (k > 0) seen |= uint64_t{1} << (out[k - 1] & 63);
+        const bool may_be = (seen >> (drawn & 63) & 1) != 0;
+        if (is_exact || !may_be) return may_be;
         bool taken = false;
         for (int64_t j = 0; j < k; ++j) taken |= out[j] == drawn;
         return taken;
@@ -136,7 +178,7 @@ struct DrawUniform {
       });
     }
   }
-  void Prefetch(int64_t i) const { FetchEarly(hop.csr.offsets + hop.nodes[i]); }
+  void Prefetch(int64_t i) const { hop.Prefetch(i); }
 
   // is_taken(k, position) tells whether one of the first k results is that.
   template <class IsTaken>
@@ -215,7 +257,7 @@ struct DrawWeighted {
       return;
     }
     Sum(team, tree, from.count);
-    const Random random = hop.random.For(hop.nodes[i]);
+    const Random random = hop.RandomOf(i);
     for (int64_t k = 0; k < slots; ++k) {
       if (team.Vote(team.rank() == 0 && tree[1] < kLeastTotal).all > 0) Sum(team, tree, from.count);
       if (team.rank() != 0) continue;

@@ -35,56 +35,76 @@ NDArray FirstOfEach(const NDArray& ids) {
 
 }  // namespace
 
+Entries DrawPositions(const Checker& check, const Hop& hop, const NDArray& nodes,
+                      const NDArray& prob) {
+  const Device device = nodes.device();
+  if (hop.replace && hop.fanout > INT64_MAX / (nodes.size() + 1))
+    check.Fail(ErrorKind::kMemory, "a fanout of ", hop.fanout,
+               " with replacement is too many edges");
+  const NDArray slots = NewEmpty(nodes, {nodes.size()}, kInt64);
+  ForEach(device, nodes.size(), kernel::CountSlots{Data<int64_t>(slots), hop}, kMiss);
+  const NDArray offsets = Cumsum(slots, true);
+  const int64_t total = Total(offsets);
+  NDArray positions = check.Empty({total}, kInt64, device);
+  NDArray rows = NewEmpty(nodes, {total});
+  if (prob) {
+    Launch(device, kernel::DrawWeighted{Data<int64_t>(positions), Data<int32_t>(rows), hop,
+                                        Data<int64_t>(offsets), EdgeValues(prob), &nodes,
+                                        !hop.csr.ids.data});
+    if (CheckReports(check, positions, prob) < 0) {
+      const NDArray filled = WhereFound(positions);
+      positions = Take(positions, filled);
+      rows = Take(rows, filled);
+    }
+  } else {
+    const bool hashes = !hop.replace && hop.fanout > kernel::DrawUniform::kMostCompared;
+    const NDArray tables = hashes ? check.Empty({total, 2}, kInt64, device) : NDArray();
+    ForEach(device, nodes.size(),
+            kernel::DrawUniform{Data<int64_t>(positions), Data<int32_t>(rows),
+                                Data<int64_t>(tables), hop, Data<int64_t>(offsets)},
+            kMiss + 8 * total / (nodes.size() + 1));
+  }
+  return {rows, {}, positions};
+}
+
 NeighborSampler::NeighborSampler(const Checker& check, const Adjacency& edges, NDArray prob,
-                                 bool replace, const NDArray& exclude)
+                                 bool replace, const NDArray& exclude, const Timeline* timeline,
+                                 bool takes_latest)
     : check_(check),
-      csr_(edges.GroupedBy(Target::kDst)),
+      csr_(timeline ? timeline->index.csr : edges.GroupedBy(Target::kDst)),
       prob_(std::move(prob)),
-      replace_(replace) {
+      replace_(replace),
+      timeline_(timeline),
+      takes_latest_(timeline && takes_latest) {
   if (!exclude) return;
   const NDArray& positions = exclude;
-  ForEach(edges.device(), positions.size(),
-          kernel::LocateEdges{Data<int64_t>(positions), CsrView(csr_),
-                              Data<int32_t>(edges.coo().dst), Data<int32_t>(edges.coo().src)},
-          4 * kMiss);
+  if (timeline) {
+    timeline->Locate(edges, positions);
+  } else {
+    ForEach(edges.device(), positions.size(),
+            kernel::LocateEdges{Data<int64_t>(positions), CsrView(csr_),
+                                Data<int32_t>(edges.coo().dst), Data<int32_t>(edges.coo().src)},
+            4 * kMiss);
+  }
   excluded_ = Unique(positions);
 }
 
-Entries NeighborSampler::Draw(const NDArray& nodes, int64_t fanout, Random random) const {
-  if (fanout < 0 && !prob_ && !excluded_) return SliceRows(csr_, nodes);
+Entries NeighborSampler::Draw(const NDArray& nodes, int64_t fanout, Random random,
+                              const NDArray& trees) const {
+  if (fanout < 0 && !prob_ && !excluded_ && !timeline_) return SliceRows(csr_, nodes);
   const Device device = nodes.device();
+  const NDArray ends = timeline_ ? timeline_->Ends(nodes, trees) : NDArray();
   const Hop hop{CsrView(csr_),
                 Data<int32_t>(nodes),
                 Data<int64_t>(excluded_),
                 excluded_ ? excluded_.size() : 0,
                 fanout < 0 ? INT64_MAX : fanout,
                 replace_ && fanout >= 0,
-                random};
-  if (hop.replace && fanout > INT64_MAX / (nodes.size() + 1))
-    check_.Fail(ErrorKind::kMemory, "a fanout of ", fanout, " with replacement is too many edges");
-  const NDArray slots = NewEmpty(nodes, {nodes.size()}, kInt64);
-  ForEach(device, nodes.size(), kernel::CountSlots{Data<int64_t>(slots), hop}, kMiss);
-  const NDArray offsets = Cumsum(slots, true);
-  const int64_t total = Total(offsets);
-  NDArray positions = check_.Empty({total}, kInt64, device);
-  NDArray rows = NewEmpty(nodes, {total});
-  if (prob_) {
-    Launch(device,
-           kernel::DrawWeighted{Data<int64_t>(positions), Data<int32_t>(rows), hop,
-                                Data<int64_t>(offsets), EdgeValues(prob_), &nodes, !csr_.edge_ids});
-    if (CheckReports(check_, positions, prob_) < 0) {
-      const NDArray filled = WhereFound(positions);
-      positions = Take(positions, filled);
-      rows = Take(rows, filled);
-    }
-  } else {
-    const bool hashes = !hop.replace && fanout > kernel::DrawUniform::kMostCompared;
-    const NDArray tables = hashes ? check_.Empty({total, 2}, kInt64, device) : NDArray();
-    ForEach(device, nodes.size(),
-            kernel::DrawUniform{Data<int64_t>(positions), Data<int32_t>(rows),
-                                Data<int64_t>(tables), hop, Data<int64_t>(offsets)},
-            kMiss + 8 * total / (nodes.size() + 1));
-  }
+                random,
+                Data<int32_t>(trees),
+                Data<int64_t>(ends),
+                takes_latest_};
+  const auto [rows, none, positions] = DrawPositions(check_, hop, nodes, prob_);
   const NDArray cols = EmptyLike(rows);
   ForEach(device, cols.size(),
           kernel::ReadPositions{Data<int32_t>(cols), Data<int64_t>(positions), hop.csr}, kMiss);
@@ -184,6 +204,34 @@ Entries DrawNonEdges(const Checker& check, const Adjacency& edges, bool bipartit
   pairs = Narrow(pairs, 0, 0, count);
   const Scalar divisor = std::max<int64_t>(num_src, 1);
   return {Binary(BinaryOp::kFloorDiv, pairs, divisor), Binary(BinaryOp::kMod, pairs, divisor)};
+}
+
+NDArray DrawNonNeighbors(const Checker& check, const Adjacency& edges, bool bipartite,
+                         const NDArray& sources, int64_t count, Random random) {
+  const Device device = edges.device();
+  const int64_t num_dst = edges.count(Target::kDst);
+  if (count == 0 || sources.size() == 0) return check.Empty({0}, kInt64, device);
+  if (count > num_dst) {
+    check.Fail(ErrorKind::kValue, "count is ", count, ", but the graph has only ", num_dst,
+               " destinations");
+  }
+  const NDArray drawn = check.Empty({sources.size(), count}, kInt64, device);
+  const NDArray tables = count > kernel::DrawUniform::kMostCompared
+                             ? check.Empty({sources.size(), 2 * count}, kInt64, device)
+                             : NDArray();
+  ForEach(device, sources.size(),
+          kernel::DrawNonNeighbors{Data<int64_t>(drawn), Data<int64_t>(tables), count,
+                                   Data<int32_t>(sources), CsrView(edges.GroupedBy(Target::kSrc)),
+                                   num_dst, !bipartite, random},
+          2 * kMiss * count);
+  const NDArray firsts = Select(drawn, 1, 0);
+  const NDArray failed = Nonzero(Binary(BinaryOp::kLt, firsts, Scalar(int64_t{0})));
+  if (failed.size() == 0) return Reshape(drawn, {-1});
+  const auto of_first = [at = IdRange(failed).first](const NDArray& ids) {
+    return *Data<int64_t>(Cast(Narrow(ids, 0, at, 1), kInt64).CopyTo(kCpu));
+  };
+  check.Fail(ErrorKind::kValue, "count is ", count, ", but source ", of_first(sources),
+             " has only ", -1 - of_first(firsts), " destinations that it has no edge to");
 }
 
 }  // namespace graphrt::array

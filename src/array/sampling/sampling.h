@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "array/core/random.h"
+#include "array/sampling/times.h"
 #include "array/sparse/adjacency.h"
 #include "array/sparse/sparse.h"
 
@@ -21,14 +22,16 @@ struct Layer {
 };
 
 // Draws incoming edges. `prob` is from EdgeValues::Check and `exclude` is int64, and overwritten;
-// either may be null.
+// either may be null. With a `timeline`, each node sees only the past of its tree.
 class NeighborSampler {
  public:
   NeighborSampler(const Checker& check, const Adjacency& edges, NDArray prob, bool replace,
-                  const NDArray& exclude);
+                  const NDArray& exclude, const Timeline* timeline = nullptr,
+                  bool takes_latest = false);
 
-  // The entries' `rows` index `nodes`.
-  Entries Draw(const NDArray& nodes, int64_t fanout, Random random) const;
+  // The entries' `rows` index `nodes`. `trees` has an int32 for each of those, or is null.
+  Entries Draw(const NDArray& nodes, int64_t fanout, Random random,
+               const NDArray& trees = {}) const;
 
   // On a GPU, a bounded fanout is drawn and renumbered in one step, with one wait. `nodes` are
   // int32 or int64, and unchecked: the result is nothing unless they are distinct and in range.
@@ -41,6 +44,8 @@ class NeighborSampler {
   NDArray prob_;
   bool replace_;
   NDArray excluded_;  // Positions, distinct and rising.
+  const Timeline* timeline_;
+  bool takes_latest_;
 };
 
 struct WalkRules {
@@ -55,6 +60,10 @@ NDArray Walk(const Checker& check, const Csr& outgoing, const NDArray& starts, i
 // As int64, in `rows` (destinations) and `cols` (sources).
 Entries DrawNonEdges(const Checker& check, const Adjacency& edges, bool bipartite, int64_t count,
                      Random random);
+
+// `count` distinct destinations for each of some int32 sources in turn, as int64.
+NDArray DrawNonNeighbors(const Checker& check, const Adjacency& edges, bool bipartite,
+                         const NDArray& sources, int64_t count, Random random);
 
 }  // namespace graphrt::array
 

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "array/core/dispatch.h"
+#include "array/core/prefetch.h"
 #include "array/sparse/adjacency.h"
 
 namespace graphrt {
@@ -57,9 +58,20 @@ class EdgeValues {
     if (code_ == kDLFloat)
       return bits_ == 32 ? As<float>(at) : bits_ == 64 ? As<double>(at) : Widen(As<Float16>(at));
     if (code_ == kDLBfloat) return Widen(As<BFloat16>(at));
-    return code_ == kDLInt ? Integer<int8_t, int16_t, int32_t, int64_t>(at)
-                           : Integer<uint8_t, uint16_t, uint32_t, uint64_t>(at);
+    const int64_t whole = Whole(edge);
+    return code_ == kDLInt ? static_cast<double>(whole)
+                           : static_cast<double>(static_cast<uint64_t>(whole));
   }
+
+  // For integers and bools, exactly. A uint64 beyond int64 wraps.
+  GRT_INLINE int64_t Whole(int64_t edge) const {
+    const char* at = data_ + edge * stride_;
+    if (bits_ == 64) return As<int64_t>(at);
+    return code_ == kDLInt ? Widened<int8_t, int16_t, int32_t>(at)
+                           : Widened<uint8_t, uint16_t, uint32_t>(at);
+  }
+
+  void Prefetch(int64_t edge) const { FetchEarly(data_ + edge * stride_); }
 
   // The usual case, in a loop that is vectorised: false unless a run of them is contiguous, of
   // float32 or float64, and all positive and finite.
@@ -86,9 +98,8 @@ class EdgeValues {
     return *static_cast<const T*>(at);
   }
 
-  template <class T8, class T16, class T32, class T64>
-  GRT_INLINE double Integer(const void* at) const {
-    if (bits_ == 64) return static_cast<double>(As<T64>(at));
+  template <class T8, class T16, class T32>
+  GRT_INLINE int64_t Widened(const void* at) const {
     return bits_ == 32 ? As<T32>(at) : bits_ == 16 ? As<T16>(at) : As<T8>(at);
   }
 

@@ -11,6 +11,7 @@
 namespace graphrt {
 
 struct CsrView {
+  CsrView() : offsets(nullptr), cols(nullptr), ids(NDArray()) {}
   explicit CsrView(const Csr& csr)
       : offsets(Data<int64_t>(csr.offsets)), cols(Data<int32_t>(csr.indices)), ids(csr.edge_ids) {}
 
@@ -175,6 +176,15 @@ struct Renumber {
   const NDArray& ids;
   int64_t num_nodes;
   bool grow;
+};
+
+// Fills in `out.local`, and allocates the rest. `ids` is not empty.
+struct RenumberInTrees {
+  static constexpr const char* kName = "relabel";
+  array::Renumbered& out;
+  const NDArray& known;
+  const NDArray& ids;
+  const array::Trees& trees;
 };
 
 // array::Slice in one step, for the CPU. The rows' runs are measured, and `offsets` sums them.

@@ -126,6 +126,15 @@ Renumbered Renumber(const Checker& check, std::string_view name, const NDArray& 
   return out;
 }
 
+Renumbered RenumberInTrees(const Checker& check, const NDArray& known, const NDArray& ids,
+                           const Trees& trees) {
+  if (known.size() + ids.size() >= INT32_MAX)
+    check.Fail(ErrorKind::kMemory, "the seeds' trees have more nodes than a graph can hold");
+  Renumbered out{EmptyLike(ids), known, trees.of_known};
+  if (ids.size() > 0) Launch(ids.device(), kernel::RenumberInTrees{out, known, ids, trees});
+  return out;
+}
+
 void CheckDistinct(const Checker& check, std::string_view name, const NDArray& nodes,
                    int64_t num_nodes) {
   Renumber(check, name, nodes, Narrow(nodes, 0, 0, 0), num_nodes, false);

@@ -60,9 +60,20 @@ Merged Merge(const Csr& csr, bool with_edge_ids = true);
 struct Renumbered {
   NDArray local;
   NDArray nodes;
+  NDArray trees = {};
 };
 Renumbered Renumber(const Checker& check, std::string_view name, const NDArray& known,
                     const NDArray& ids, int64_t num_nodes, bool grow);
+
+// The same with `grow`, where each node has an int32 tree, and one node in two trees counts as two.
+// The known are distinct. The result has the tree of each of its `nodes`.
+struct Trees {
+  NDArray of_known;
+  NDArray of_ids;
+  int64_t count;
+};
+Renumbered RenumberInTrees(const Checker& check, const NDArray& known, const NDArray& ids,
+                           const Trees& trees);
 
 // Throws as Renumber does.
 void CheckDistinct(const Checker& check, std::string_view name, const NDArray& nodes,

@@ -3,7 +3,7 @@
 // (1972), with its stack on the heap, takes the rest.
 #include <vector>
 
-#include "graph/algorithms/bfs.h"
+#include "graph/algorithms/paths/bfs.h"
 #include "graph/algorithms/support.h"
 
 namespace graphrt {
@@ -17,8 +17,8 @@ void LabelGiant(const Graph& graph, int64_t* labels) {
   int32_t hub = 0;
   for (int32_t node = 1; node < out.nodes; ++node)
     hub = both_ways(node) > both_ways(hub) ? node : hub;
-  const Bitmap after = Reach(graph, hub, nullptr);
-  const Bitmap before = Reach(graph.Reverse(), hub, nullptr);
+  const Bitmap after = Reach(graph, hub);
+  const Bitmap before = Reach(graph.Reverse(), hub);
   int64_t label = -1;
   for (int32_t node = 0; node < out.nodes; ++node) {
     if (after[node] && before[node]) labels[node] = label = label < 0 ? node : label;

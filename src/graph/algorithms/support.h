@@ -7,8 +7,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstdint>
+#include <limits>
 #include <span>
+#include <vector>
 
 #include "array/core/cpu/buffer.h"
 #include "array/core/id_view.h"
@@ -18,6 +21,8 @@
 namespace graphrt::algorithms {
 
 using cpu::Buffer;
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Throws unless the graph is on the CPU and has one set of nodes. Returns their number.
 inline int64_t CheckGraph(const Checker& check, const Graph& graph) {
@@ -29,6 +34,22 @@ inline int32_t CheckSource(const Checker& check, int64_t source, int64_t nodes) 
   if (source >= 0 && source < nodes) return static_cast<int32_t>(source);
   check.Fail(ErrorKind::kIndex, "source is ", source, ", outside the range [0, ", nodes,
              ") of the nodes");
+}
+
+// The distinct nodes of a list of sources, rising.
+inline std::vector<int32_t> CheckSources(const Checker& check, const NDArray& sources,
+                                         const Graph& graph) {
+  check.HasElements("sources", sources);
+  const NDArray own = Unique(NodeIds(check, "sources", sources, graph, Target::kSrc));
+  return {Data<int64_t>(own), Data<int64_t>(own) + own.size()};
+}
+
+// For a registered function: search(parents), and on request those parents after it.
+template <class Search>
+Value WithParents(bool wanted, const Search& search) {
+  NDArray parents;
+  const NDArray distances = search(wanted ? &parents : nullptr);
+  return wanted ? Value::List({distances, parents}) : Value(distances);
 }
 
 // For memory that several threads touch within one ParallelFor, whose end orders everything.
@@ -70,6 +91,18 @@ struct NeighborLists {
   const int32_t* cols;
   int64_t nodes;
 };
+
+// Calls visit(edge) for those of a node's edges that pass the test, in no set order. It is for
+// tests that a branch could not guess: up to 64 edges are tested before any of them is visited.
+template <class Test, class Visit>
+void ForEdgesThat(const NeighborLists& rows, int32_t node, const Test& test, const Visit& visit) {
+  for (int64_t first = rows.offsets[node], end = rows.offsets[node + 1]; first < end; first += 64) {
+    const int64_t last = std::min(end, first + 64) - 1;
+    uint64_t passed = 0;
+    for (int64_t at = first; at <= last; ++at) passed = 2 * passed + (test(at) ? 1 : 0);
+    for (; passed != 0; passed &= passed - 1) visit(last - std::countr_zero(passed));
+  }
+}
 
 inline NeighborLists Outgoing(const Graph& graph) {
   return NeighborLists(EdgesOf(graph).GroupedBy(Target::kSrc));

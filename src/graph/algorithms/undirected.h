@@ -37,6 +37,8 @@ class Undirected {
   // As int32.
   NDArray Degrees() const;
 
+  // Whether `out` lists each neighbour once, with edges both ways.
+  bool plain() const { return plain_; }
   const NeighborLists& out() const { return out_; }
   const NodeRanges& ranges() const { return ranges_; }
 

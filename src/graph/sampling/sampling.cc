@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "array/sampling/borrowed.h"
 #include "array/sparse/edge_values.h"
 #include "graph/derived.h"
 
@@ -26,13 +27,18 @@ array::NeighborSampler SamplerFor(const Checker& check, const Graph& graph,
           options.exclude ? EdgeIds(check, "exclude", options.exclude, graph) : NDArray()};
 }
 
-void CheckFanout(const Checker& check, int64_t fanout) {
-  if (fanout < -1) check.Fail(ErrorKind::kValue, "a fanout must be -1 or more, got ", fanout);
-}
-
 void CheckBias(const Checker& check, std::string_view name, double value) {
   if (value > 0 && std::isfinite(value)) return;
   check.Fail(ErrorKind::kValue, name, " must be finite and positive, got ", value);
+}
+
+void CheckWalk(const Checker& check, int64_t length, const WalkOptions& options) {
+  NotNegative(check, "length", length);
+  if (length == INT64_MAX) check.Fail(ErrorKind::kMemory, "a length of ", length, " is too long");
+  CheckBias(check, "p", options.p);
+  CheckBias(check, "q", options.q);
+  if (!(options.restart >= 0 && options.restart <= 1))
+    check.Fail(ErrorKind::kValue, "restart must be between 0 and 1, got ", options.restart);
 }
 
 // The entries' rows index `nodes`, which is left holding the block's sources.
@@ -46,6 +52,10 @@ Block MakeBlock(const Checker& check, std::string_view name, const array::Entrie
 }
 
 }  // namespace
+
+void CheckFanout(const Checker& check, int64_t fanout) {
+  if (fanout < -1) check.Fail(ErrorKind::kValue, "a fanout must be -1 or more, got ", fanout);
+}
 
 std::vector<Block> SampleBlocks(const Graph& graph, const NDArray& seeds,
                                 const std::vector<int64_t>& fanouts, uint64_t seed,
@@ -110,16 +120,27 @@ NDArray RandomWalk(const Graph& graph, const NDArray& starts, int64_t length, ui
                    const WalkOptions& options) {
   const Checker check("random_walk");
   SquareSize(check, graph);
-  NotNegative(check, "length", length);
-  if (length == INT64_MAX) check.Fail(ErrorKind::kMemory, "a length of ", length, " is too long");
-  CheckBias(check, "p", options.p);
-  CheckBias(check, "q", options.q);
-  if (!(options.restart >= 0 && options.restart <= 1))
-    check.Fail(ErrorKind::kValue, "restart must be between 0 and 1, got ", options.restart);
+  CheckWalk(check, length, options);
   const NDArray own = NodeIds(check, "starts", starts, graph, Target::kSrc);
   const NDArray prob = EdgeValues::Check(check, "prob", options.prob, EdgesOf(graph));
   return array::Walk(check, EdgesOf(graph).GroupedBy(Target::kSrc), own, length,
                      {options.p, options.q, options.restart, prob}, Random(seed));
+}
+
+NDArray RandomWalk(const CsrArrays& outgoing, const NDArray& starts, int64_t length, uint64_t seed,
+                   const WalkOptions& options) {
+  const Checker check("random_walk");
+  CheckWalk(check, length, options);
+  if (options.prob || options.restart != 0)
+    check.Fail(ErrorKind::kValue, "prob and restart need a Graph, and not a view");
+  check.HasRows("indptr", outgoing.indptr);
+  const array::BorrowedCsr csr(check, outgoing.indptr, outgoing.indices,
+                               outgoing.indptr.size() - 1);
+  const NDArray given = CheckIds(check, "starts", starts);
+  check.OnDevice("starts", given, "the graph", csr.indices.device());
+  const NDArray own = CopyIds(check, "starts", given,
+                              NodeCount(check, "the number of rows", csr.num_cols), "the nodes");
+  return array::WalkBorrowed(check, csr, own, length, options.p, options.q, Random(seed));
 }
 
 std::pair<NDArray, NDArray> NegativeSample(const Graph& graph, int64_t count, uint64_t seed) {
@@ -128,6 +149,16 @@ std::pair<NDArray, NDArray> NegativeSample(const Graph& graph, int64_t count, ui
   const array::Entries pairs =
       array::DrawNonEdges(check, EdgesOf(graph), graph.bipartite(), count, Random(seed));
   return {pairs.cols, pairs.rows};
+}
+
+std::pair<NDArray, NDArray> NegativeSample(const Graph& graph, const NDArray& src, int64_t count,
+                                           uint64_t seed) {
+  const Checker check("negative_sample");
+  NotNegative(check, "count", count);
+  const NDArray own = NodeIds(check, "src", src, graph, Target::kSrc);
+  NDArray dst =
+      array::DrawNonNeighbors(check, EdgesOf(graph), graph.bipartite(), own, count, Random(seed));
+  return {Repeat(Cast(own, kInt64), count), std::move(dst)};
 }
 
 // A seed's 64 bits arrive as an int64.
@@ -147,9 +178,17 @@ GRT_REGISTER("graph.random_walk(g, starts, length, seed, p, q, prob, restart)",
                 double q, const MaybeArray& prob, double restart) {
                return RandomWalk(g, starts, length, seed, {p, q, prob, restart});
              });
-GRT_REGISTER("graph.negative_sample(g, count, seed)",
-             [](const Graph& g, int64_t count, int64_t seed) {
-               return NegativeSample(g, count, seed);
+GRT_REGISTER("graph.walk_view(starts, indptr, indices, length, seed, p, q, prob, restart)",
+             [](const NDArray& starts, const NDArray& indptr, const NDArray& indices,
+                int64_t length, int64_t seed, double p, double q, const MaybeArray& prob,
+                double restart) {
+               return RandomWalk(CsrArrays{indptr, indices}, starts, length, seed,
+                                 {p, q, prob, restart});
              });
+GRT_REGISTER("graph.negative_sample(g, count, seed, src)",
+             [](const Graph& g, int64_t count, int64_t seed, const MaybeArray& src) {
+               return src ? NegativeSample(g, src, count, seed) : NegativeSample(g, count, seed);
+             },
+             {Value()});
 
 }  // namespace graphrt

@@ -3,17 +3,9 @@
 #include <graphrt/io/dgl.h>
 #include <graphrt/runtime/registry.h>
 
+#include "runtime/members.h"
+
 namespace graphrt {
-namespace {
-
-std::vector<Value> Items(const Value& value, size_t count) {
-  std::vector<Value> items = value.list();
-  if (items.size() != count)
-    Fail(ErrorKind::kValue, "must be ", count, " items long, got ", items.size());
-  return items;
-}
-
-}  // namespace
 
 template <>
 struct ValueTraits<io::NodeType> {
@@ -21,7 +13,7 @@ struct ValueTraits<io::NodeType> {
     return Value::List({type.name, type.count, type.data});
   }
   static io::NodeType Unpack(const Value& value) {
-    const std::vector<Value> items = Items(value, 3);
+    const std::vector<Value> items = Members(value, 3);
     return {items[0].As<std::string>(), items[1].As<int64_t>(), items[2].As<io::NamedArrays>()};
   }
 };
@@ -33,7 +25,7 @@ struct ValueTraits<io::Relation> {
         {relation.name, relation.src_type, relation.dst_type, relation.graph, relation.data});
   }
   static io::Relation Unpack(const Value& value) {
-    const std::vector<Value> items = Items(value, 5);
+    const std::vector<Value> items = Members(value, 5);
     return {items[0].As<std::string>(), items[1].As<int64_t>(), items[2].As<int64_t>(),
             items[3].As<Graph>(), items[4].As<io::NamedArrays>()};
   }
@@ -45,7 +37,7 @@ struct ValueTraits<io::DglGraph> {
     return Value::List({graph.node_types, graph.relations});
   }
   static io::DglGraph Unpack(const Value& value) {
-    const std::vector<Value> items = Items(value, 2);
+    const std::vector<Value> items = Members(value, 2);
     return {items[0].As<std::vector<io::NodeType>>(), items[1].As<std::vector<io::Relation>>()};
   }
 };

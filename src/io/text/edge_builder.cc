@@ -77,6 +77,7 @@ void EdgeBuilder::Grow(int64_t more) {
   dst_.Grow(more);
   if (table_.columns.weight) weights_.Grow(more);
   if (table_.columns.time) times_.Grow(more);
+  if (table_.columns.relation) edge_types_.Grow(more);
 }
 
 void EdgeBuilder::Append(std::span<Piece> pieces) {
@@ -87,6 +88,12 @@ void EdgeBuilder::Append(std::span<Piece> pieces) {
   }
   const int64_t more = starts.back() - size();
   Grow(more);
+  for (size_t i = 0; table_.columns.relation && i < pieces.size(); ++i) {
+    std::vector<int64_t> types;
+    relations_.Number(pieces[i].relations, types);
+    std::ranges::transform(types, edge_types_.data<int32_t>() + starts[i],
+                           [](int64_t type) { return static_cast<int32_t>(type); });
+  }
 
   std::vector<std::array<int64_t, 2>> greatest(pieces.size());
   WithIdType(src_.dtype(), [&]<class Id>(Id) {
@@ -134,6 +141,8 @@ void EdgeBuilder::Mirror(double sign) {
       dst[next] = src[i];
       if (weights) weights[next] = sign * weights[i];
       if (table_.columns.time) times_.data<double>()[next] = times_.data<double>()[i];
+      if (table_.columns.relation)
+        edge_types_.data<int32_t>()[next] = edge_types_.data<int32_t>()[i];
       ++next;
     }
   });
@@ -193,6 +202,9 @@ TextGraph EdgeBuilder::Finish() && {
   TextGraph result = table_.bipartite ? TwoSets(std::move(coo)) : OneSet(std::move(coo));
   if (table_.columns.weight) result.weights = std::move(weights_).Finish();
   if (table_.columns.time) result.times = std::move(times_).Finish();
+  if (table_.columns.relation) result.edge_types = std::move(edge_types_).Finish();
+  result.relations = std::move(relations_).Names();
+  result.end_names = table_.header;
   return result;
 }
 

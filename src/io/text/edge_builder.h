@@ -42,7 +42,9 @@ class EdgeBuilder {
   GrowingArray dst_;
   GrowingArray weights_{kFloat64};
   GrowingArray times_{kFloat64};
+  GrowingArray edge_types_{kInt32};
   NameTable names_;
+  NameTable relations_;
   std::array<int64_t, 2> greatest_ = {-1, -1};  // Of each end.
 };
 

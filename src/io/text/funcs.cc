@@ -17,13 +17,17 @@ std::optional<char> OneCharacter(std::string_view name, const std::optional<std:
   Fail(ErrorKind::kValue, "read_graph: ", name, " must be one ASCII character, got '", *text, "'");
 }
 
+Column ColumnOf(const Value& column) {
+  return column.tag() == kGRTInt ? Column(column.As<int64_t>()) : column.As<std::string>();
+}
+
 // Gives the graph, its weights and ids; and with a `format`, the rest of a TextGraph too.
 Value ReadText(const std::string& name, const PackedFunc& read, bool is_matrix,
                std::optional<bool> relabel, bool undirected, std::optional<bool> header,
                const std::vector<Value>& columns, const std::optional<std::string>& delimiter,
                const std::optional<std::string>& decimal,
                const std::optional<std::string>& comments, std::optional<bool> bipartite,
-               const std::optional<std::string>& format) {
+               const std::optional<std::string>& format, const Value& edge_type, bool keep_zeros) {
   TextOptions options{relabel,
                       undirected,
                       header,
@@ -32,10 +36,9 @@ Value ReadText(const std::string& name, const PackedFunc& read, bool is_matrix,
                       OneCharacter("decimal", decimal),
                       comments,
                       bipartite};
-  for (const Value& column : columns) {
-    options.columns.push_back(column.tag() == kGRTInt ? Column(column.As<int64_t>())
-                                                      : column.As<std::string>());
-  }
+  for (const Value& column : columns) options.columns.push_back(ColumnOf(column));
+  if (!edge_type.is_none()) options.edge_type = ColumnOf(edge_type);
+  options.keep_zeros = keep_zeros;
   const TextSource source{name, [&](int64_t offset, const NDArray& buffer) {
                             return read(offset, buffer).As<int64_t>();
                           }};
@@ -46,7 +49,8 @@ Value ReadText(const std::string& name, const PackedFunc& read, bool is_matrix,
   if (!format) return Value::List({found.graph, found.weights, ids});
   return Value::List({found.graph, found.weights, ids,
                       found.dst_names ? Value(*found.dst_names) : found.dst_ids, found.times,
-                      found.node_weights, found.node_sizes, found.doubt});
+                      found.node_weights, found.node_sizes, found.doubt, found.relations,
+                      found.edge_types, found.end_names[0], found.end_names[1]});
 }
 
 // A line per row, of int64 and float64 columns. A real has the shortest digits that read back.
@@ -81,8 +85,8 @@ Bytes FormatRows(std::vector<NDArray> columns, const std::string& delimiter) {
 
 GRT_REGISTER(
     "io.read_graph(name, read, is_matrix, relabel, undirected, header, columns, delimiter, "
-    "decimal, comments, bipartite, format)",
-    ReadText, {Value(), Value()});
+    "decimal, comments, bipartite, format, edge_type, keep_zeros)",
+    ReadText, {Value(), Value(), Value(), false});
 GRT_REGISTER("io.format_rows(columns, delimiter)", FormatRows);
 
 }  // namespace graphrt::io

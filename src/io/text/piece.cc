@@ -12,7 +12,8 @@
 namespace graphrt::io {
 namespace {
 
-constexpr std::array<std::string_view, 2> kEnds = {"source", "target"};
+constexpr std::array<std::string_view, 3> kRoles = {"source", "target", "relation"};
+constexpr size_t kRelation = 2;
 
 // These would pass for comments.
 constexpr std::array<std::string_view, 7> kSpreadsheetErrors = {
@@ -60,7 +61,7 @@ class Parser {
   void Run() {
     const Columns& columns = table_.columns;
     const bool plain = table_.ids != IdKind::kNames && !table_.lists_neighbors && !columns.time &&
-                       columns.ends == Columns().ends &&
+                       !columns.relation && columns.ends == Columns().ends &&
                        table_.fewest_fields == (columns.weight ? 3 : 2) &&
                        (!columns.weight || (columns.weight == 2 && table_.dialect.decimal == '.'));
     for (std::string_view rest = piece_.text; !rest.empty();) {
@@ -149,6 +150,7 @@ class Parser {
     for (size_t end = 0; end < 2; ++end) {
       if (!TakeNode(record_.fields[columns.ends[end]], end)) return false;
     }
+    if (columns.relation && !TakeNode(record_.fields[*columns.relation], kRelation)) return false;
     return (!columns.weight || TakeWeight(record_[*columns.weight])) &&
            (!columns.time || TakeTime(record_[*columns.time]));
   }
@@ -163,8 +165,9 @@ class Parser {
   bool TakeNode(const Field& given, size_t end) {
     Field field = table_.declared.exact_names ? given.Exact() : given;
     if (table_.declared.escaped_names && field.text.starts_with('\'')) field.text.remove_prefix(1);
-    if (field.text.empty()) return Refuse("the ", kEnds[end], " is empty: ", Shown(record_.raw));
-    return table_.ids == IdKind::kNames ? TakeName(field, end) : TakeInteger(field.text, end);
+    if (field.text.empty()) return Refuse("the ", kRoles[end], " is empty: ", Shown(record_.raw));
+    return table_.ids == IdKind::kNames || end == kRelation ? TakeName(field, end)
+                                                            : TakeInteger(field.text, end);
   }
 
   // "0: 1 2" is "0 1 2". A later field that starts a comment ends the line.
@@ -218,17 +221,17 @@ class Parser {
   bool TakeName(const Field& field, size_t end) {
     std::string_view name = field.text;
     if (!IsUtf8(name)) {
-      return Refuse("the ", kEnds[end], " ", Shown(name),
+      return Refuse("the ", kRoles[end], " ", Shown(name),
                     " is not UTF-8: pass the file's encoding, such as 'cp1252'");
     }
     if (field.quoted && name.find('\n') != std::string_view::npos) {
-      return Refuse("the ", kEnds[end], " ", Shown(name),
+      return Refuse("the ", kRoles[end], " ", Shown(name),
                     " has a line break: is a quote not closed?");
     }
     if (field.quoted && name.find('"') != std::string_view::npos) {
       name = piece_.unescaped.emplace_front(field.Unescaped());
     }
-    piece_.names.emplace_back(name);
+    (end == kRelation ? piece_.relations : piece_.names).emplace_back(name);
     return true;
   }
 
@@ -242,7 +245,7 @@ class Parser {
       return Refuse("the ", end == 0 ? "row " : "column ", Shown(text),
                     " is not an integer from 1 to ", most_[end]);
     }
-    const std::string what = Cat("the ", kEnds[end], " ", Shown(text));
+    const std::string what = Cat("the ", kRoles[end], " ", Shown(text));
     if (id.kind == Whole::kRounded) {
       return Refuse(what, " looks rounded, as a spreadsheet rounds long ids: export them as text");
     }
@@ -277,12 +280,14 @@ class Parser {
     }
     const auto [source, target] = table_.columns.ends;
     const bool may_be_triple = table_.columns.weight == target + 1 && target == source + 1;
-    return Refuse("the weight ", Shown(text),
-                  " is not a number that float64 holds: mend the row, or pass columns=(", source,
-                  ", ", target, ") to read no weights",
-                  may_be_triple ? Cat(", or columns=(", source, ", ", target + 1,
-                                      ") if the middle field is a relation")
-                                : "");
+    return Refuse(
+        "the weight ", Shown(text),
+        " is not a number that float64 holds: mend the row, or pass columns=(", source, ", ",
+        target, ") to read no weights",
+        may_be_triple
+            ? Cat(", or columns=(", source, ", ", target + 1,
+                  ") if the middle field is a relation, which edge_type=", target, " would keep")
+            : "");
   }
 
   const Table& table_;
@@ -300,6 +305,7 @@ void Piece::Parse(const Table& table) {
   unescaped.clear();
   weights.clear();
   times.clear();
+  relations.clear();
   lines = 0;
   Parser(table, *this).Run();
 }

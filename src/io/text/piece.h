@@ -26,6 +26,7 @@ struct alignas(128) Piece {
   std::forward_list<std::string> unescaped;  // The names that the text does not hold as they are.
   std::vector<double> weights;
   std::vector<double> times;
+  std::vector<HashedName> relations;
 
   // Parsing stops at a problem, so `lines` leads to it.
   int64_t lines = 0;

@@ -26,6 +26,7 @@ struct Columns {
   std::array<size_t, 2> ends = {0, 1};
   std::optional<size_t> weight;
   std::optional<size_t> time;
+  std::optional<size_t> relation;
 };
 
 struct Table {

@@ -3,7 +3,7 @@
 // other.
 #include <graphrt/array/ids.h>
 #include <graphrt/graph/algorithms.h>
-#include <graphrt/graph/sampling.h>
+#include <graphrt/graph/typed_sampling.h>
 
 #include <cmath>
 #include <numeric>
@@ -105,6 +105,58 @@ TEST(Algorithms, AgreeWithEachOther) {
   const auto scores = ValuesOf<double>(PageRank(graph, {.iterations = 3}));
   EXPECT_NEAR(std::reduce(scores.begin(), scores.end()), 1, 1e-12);
   EXPECT_FAILS(kValue, "the graph has a cycle", TopologicalSort(graph));
+}
+
+TEST(TypedSampling, EachTreeSeesOnlyItsPast) {
+  constexpr int64_t kNodes = 3000;
+  constexpr int64_t kEdges = 60000;
+  const Graph rates = RandomGraph(kNodes, kEdges).AsBipartite();
+  const HeteroGraph graph{{{"user", kNodes}, {"film", kNodes}},
+                          {{0, "rates", 1, rates}, {1, "rev_rates", 0, rates.Reverse()}}};
+  const RelationOptions each{.fanouts = {5, 5}, .edge_time = Arange(0, kEdges)};
+  const NDArray ids = Arange(0, 1000);
+  const NDArray when = Arange(0, 1000 * 50, 50);
+  const std::vector<Seeds> seeds = {{0, ids, when}, {1, ids, when}};
+  std::vector<TypedSample> samples = SampleTypedBlocks(graph, seeds, 0, {{each, each}});
+  samples.push_back(SampleSubgraph(graph, seeds, 0, {.relations = {each, each}, .latest = true}));
+  for (const TypedSample& sample : samples) {
+    const Longs times = ValuesOf(sample.edge_ids[0]);
+    const Longs trees = ValuesOf(Gather(sample.seeds[1], sample.graphs[0].Edges().second));
+    EXPECT_GT(times.size(), 1000);
+    for (size_t i = 0; i < times.size(); ++i) ASSERT_LE(times[i], trees[i] % 1000 * 50);
+  }
+  EXPECT_FAILS(kValue, "seed_time['user']", SampleSubgraph(graph, {{0, ids}}, 0, {{each, each}}));
+  EXPECT_FAILS(kValue, "one entry for each", SampleSubgraph(graph, seeds, 0, {{each}}));
+  const auto [src, dst] = NegativeSample(rates, ids, 60, 0);
+  EXPECT_EQ(ValuesOf(EdgeIdsOf(rates, src, dst)), Longs(60000, -1));
+}
+
+TEST(Algorithms, CommunitiesRaiseTheModularity) {
+  const Graph graph = RandomGraph(6000, 40000);
+  const NDArray weights = Cast(Arange(1, graph.num_edges() + 1), kFloat32);
+  const double alone = Modularity(graph, Arange(0, 6000), weights);
+  for (const auto find : {Leiden, Louvain}) {
+    const NDArray labels = find(graph, {.weights = weights});
+    EXPECT_GT(Modularity(graph, labels, weights), alone + 0.15);
+    EXPECT_EQ(ValuesOf(labels), ValuesOf(find(graph, {.weights = weights})));
+  }
+}
+
+TEST(Algorithms, UnitWeightsGiveWhatHopsGive) {
+  const Graph graph = ToUndirected(RandomGraph(300, 500)).graph;
+  const NDArray ones = Full({graph.num_edges()}, 1.0, kFloat64);
+  EXPECT_EQ(ValuesOf<double>(Closeness(graph, ones)), ValuesOf<double>(Closeness(graph)));
+  const auto weighted = ValuesOf<double>(WeightedBetweenness(graph, ones));
+  const auto by_hops = ValuesOf<double>(Betweenness(graph));
+  for (size_t i = 0; i < weighted.size(); ++i) EXPECT_NEAR(weighted[i], by_hops[i], 1e-6);
+  EXPECT_EQ(MinimumSpanningForest(graph, ones).size(), 300 - Unique(WeakComponents(graph)).size());
+
+  const Graph large = RandomGraph(9000, 200000);
+  const NDArray sources = ArrayOf(Longs{7, 11});
+  const NDArray hops = MultiSourceBfs(large, sources);
+  const NDArray distances =
+      MultiSourceSssp(large, sources, Full({large.num_edges()}, 1.0, kFloat64));
+  EXPECT_EQ(ValuesOf<double>(distances), ValuesOf<double>(Cast(hops, kFloat64)));
 }
 
 }  // namespace

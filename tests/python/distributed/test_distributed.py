@@ -14,7 +14,7 @@ import pytest
 import graphrt as grt
 from graphrt._cli import main
 from graphrt.distributed import PartitionedGraph, partition
-from graphrt.io import _owners, _store
+from graphrt.io import _format, _owners
 from rank_checks import CHECKS
 from support import ROOT, run_python
 from with_torch import run_scripts
@@ -148,7 +148,7 @@ def test_old_parts_go_only_when_the_new_ones_are_whole(tmp_path, monkeypatch):
     (tmp_path / "notes.txt").touch()
     partition(g, 4, tmp_path, method="stream")
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    write = _store.write
+    write = _format.write
 
     def full_at_the_second(who, path, *rest):
         if "part-1" in path:
@@ -156,7 +156,7 @@ def test_old_parts_go_only_when_the_new_ones_are_whole(tmp_path, monkeypatch):
         write(who, path, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_store, "write", full_at_the_second)
+        patch.setattr(_format, "write", full_at_the_second)
         with pytest.raises(OSError, match="No space"):
             partition(g, 2, tmp_path, method="stream")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -255,3 +255,19 @@ def test_the_environments_own_cpp_runtime_is_taken_if_it_will_do(tmp_path, usabl
         print(sys.argv[1] in open("/proc/self/maps").read())
     """
     assert run_python(code, tmp_path) == str(usable)
+
+
+def test_a_runtime_that_the_library_does_not_need_is_left_alone(tmp_path):
+    maps = Path("/proc/self/maps").read_text()
+    (tmp_path / "lib").mkdir()
+    library = Path(re.search(r"/\S*libstdc\+\+\.so\S*", maps)[0]).read_bytes()
+    (tmp_path / "lib/libstdc++.so.6").write_bytes(library)
+    (tmp_path / "core").write_bytes(b"GOMP_4.0")
+    code = """
+        import sys
+        from graphrt._ffi.host import prefer_own_runtimes
+        sys.base_prefix = sys.argv[1]
+        prefer_own_runtimes(sys.argv[1] + "/core")
+        print(sys.argv[1] in open("/proc/self/maps").read())
+    """
+    assert run_python(code, tmp_path) == "False"

@@ -17,25 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import graphrt as grt
 import support
 from backends import threads
-
-
-@st.composite
-def pairs(draw):
-    """A Graph and its twin, with loops, parallel edges, lone and dangling nodes, or no edges."""
-    rng, nodes = draw(support.rngs), draw(st.sampled_from([12, 70, 130, 2, 1]))
-    src, dst = rng.integers(0, nodes, (2, int(nodes * draw(st.sampled_from([1.5, 5, 0.7, 0])))))
-    if draw(st.booleans()):
-        ends = np.unique([[*src, *dst], [*dst, *src]], axis=1).astype(int)
-        src, dst = ends[:, ends[0] != ends[1]]
-    w = rng.integers(0, 5, len(src)) * rng.random(len(src))
-    twin = nx.MultiDiGraph()
-    twin.add_nodes_from(range(nodes + 1))
-    twin.add_weighted_edges_from(zip(src.tolist(), dst.tolist(), w, strict=True))
-    return grt.Graph(src, dst, nodes + 1), twin, w
-
-
-def by_node(values, twin, missing=None):
-    return [values.get(node, missing) for node in twin]
+from twins import by_node, pairs
 
 
 def simple(twin):
@@ -103,6 +85,17 @@ def test_components(pair, strong, grouped):
     find = nx.strongly_connected_components if strong else nx.weakly_connected_components
     labels = {node: min(part) for part in find(twin) for node in part}
     assert grt.connected_components(g, strong=strong).tolist() == by_node(labels, twin)
+
+
+@pytest.mark.parametrize(("degree", "skew"), [(0.4, 1), (0.7, 1), (3, 1), (3, 3)])
+def test_components_of_large_graphs_with_and_without_a_giant(degree, skew):
+    nodes = 600_000
+    ends = np.random.default_rng(0).random((2, int(degree * nodes))) ** skew
+    src, dst = (nodes * ends).astype(int)
+    matrix = scipy.sparse.coo_array((np.ones(len(src)), (src, dst)), (nodes, nodes))
+    _, labels = scipy.sparse.csgraph.connected_components(matrix, directed=False)
+    smallest = np.unique(labels, return_index=True)[1][labels]
+    assert np.array_equal(grt.connected_components(grt.Graph(src, dst, nodes)), smallest)
 
 
 @given(pairs())
@@ -244,6 +237,26 @@ def test_sssp_is_exact_for_awkward_weights(kind):
     )
 
 
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize("degree", [3, 40])
+@pytest.mark.parametrize("kind", ["ones", "thirds", "narrow", "integers", "one light"])
+def test_sssp_is_exact_where_buckets_are_crowded(kind, degree, grouped):
+    rng, nodes = np.random.default_rng(0), 20_000
+    g = grt.Graph(*(rng.random((2, degree * nodes)) ** 2 * (nodes - 9)).astype(int), nodes)
+    g = grt.Graph(*(np.asarray(ids)[::-1] for ids in g.coalesce()[0].edges()), nodes)
+    w = {
+        "ones": np.ones(g.num_edges),
+        "thirds": rng.integers(1, 3, g.num_edges) / 3,
+        "narrow": rng.uniform(1, 2, g.num_edges),
+        "integers": rng.integers(1, 6, g.num_edges) * 1.0,
+        "one light": np.append(np.ones(g.num_edges - 1), 1e-3),
+    }[kind]
+    if grouped:
+        g.to_csc(), g.to_csr()
+    expected = scipy.sparse.csgraph.dijkstra(g.to_scipy(w, format="csr"), indices=5000)
+    assert_array_equal(grt.sssp(g, 5000, w), expected)
+
+
 def test_bfs_shares_out_a_level_that_is_large_but_a_small_part_of_the_nodes():
     rng, nodes = np.random.default_rng(0), 4_000_000
     src = np.concatenate([np.zeros(1000, int), rng.integers(1, 1001, 400_000)])
@@ -282,6 +295,9 @@ def test_a_graph_without_nodes():
         grt.core_number,
         grt.betweenness,
         grt.topological_sort,
+        grt.closeness,
+        grt.leiden,
+        grt.louvain,
     ):
         assert run(g).shape == (0,)
     assert (
@@ -329,7 +345,16 @@ def test_known_triangle_counts(data, name, count):
     assert grt.triangle_count(g) == count
 
 
-@pytest.mark.parametrize("call", ["betweenness(g)", "pagerank(g, damping=1, iterations=10**12)"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "closeness(g)",
+        "closeness(g, ids)",
+        "betweenness(g, None, ids + 1)",
+        "betweenness(g)",
+        "pagerank(g, damping=1, iterations=10**12)",
+    ],
+)
 def test_ctrl_c_stops_a_long_run(call):
     code = f"""
         import os, signal, threading
@@ -347,7 +372,13 @@ def test_ctrl_c_stops_a_long_run(call):
 
 
 G = grt.Graph([0, 1, 2], [1, 2, 1])
-ARGUMENTS = {grt.bfs: (0,), grt.sssp: (0, [1]), grt.label_propagation: (1,)}
+ARGUMENTS = {
+    grt.bfs: (0,),
+    grt.sssp: (0, [1]),
+    grt.label_propagation: (1,),
+    grt.modularity: ([0],),
+    grt.minimum_spanning_forest: ([1],),
+}
 
 
 @pytest.mark.parametrize(
@@ -429,3 +460,15 @@ def test_pagerank_in_blocks_gives_the_bits_of_the_plain_order(weighted):
     steps = [np.asarray(grt.pagerank(g, iterations=count, **options)) for count in (2, 3)]
     tol = 1.01 * np.abs(steps[1] - steps[0]).sum()
     assert_array_equal(grt.pagerank(g, tol=tol, **options), steps[1])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_greedy_matching_is_maximal(seed):
+    expected = nx.gnm_random_graph(60, 90, seed)
+    g = grt.Graph(*np.array(expected.edges).T, 60).to_undirected()[0].add_self_loops()[0]
+    for weights in None, np.random.default_rng(seed).random(g.num_edges):
+        partners = np.asarray(grt.greedy_matching(g, weights, seed=seed))
+        assert (partners[partners] == np.arange(60)).all()
+        assert nx.is_maximal_matching(expected, {(u, v) for u, v in enumerate(partners) if u < v})
+    with pytest.raises(ValueError, match="weights"):
+        grt.greedy_matching(g, np.full(g.num_edges, np.nan), seed=seed)

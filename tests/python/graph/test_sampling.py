@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import scipy.stats
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,17 +15,7 @@ from numpy.testing import assert_array_equal
 import graphrt as grt
 import support
 from backends import forced, threads
-from support import Edges
-
-
-def assert_follows(samples, chances):
-    """`chances` maps each possible outcome to a number in proportion to its probability."""
-    counts = collections.Counter(samples)
-    assert set(counts) <= {outcome for outcome, chance in chances.items() if chance > 0}
-    seen, expected = np.array([(counts[k], p) for k, p in chances.items() if p > 0], float).T
-    expected *= seen.sum() / expected.sum()
-    assert expected.min() > 5
-    assert scipy.stats.chisquare(seen, expected).pvalue > 1e-4
+from support import Edges, assert_follows
 
 
 def blocks_on(on, g, seeds, fanouts, **options):

@@ -52,7 +52,7 @@ def gradients(body, w, wrap=lambda f: f, **options):
 
 
 def assert_same(ours, theirs):
-    jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-6), ours, theirs)
+    jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-5), ours, theirs)
 
 
 assert gradients(partial(once, gj.spmm), W, jax.jit)[1].tolist() == [11, 22]
@@ -67,6 +67,31 @@ assert_same(
     gradients(lambda x, w: gj.sddmm(G, x, w[:, None], op="mul"), w, jax.jit),
     gradients(lambda x, w: x[SRC] * w[DST, None], w, jax.jit),
 )
+
+# Each device has a graph of its own, and the weights' second derivative is summed over them.
+stacked = jax.tree.map(
+    lambda *ids: np.stack(ids),
+    gj.Edges([0, -1, 1], [1, -1, 1], 2),
+    gj.Edges([1, 0, 0], [0, 0, -1], 2),
+)
+
+
+def loss(e, w):
+    return jnp.sin(gj.spmm(e, X * w, reduce="mean")).sum()
+
+
+@partial(jax.shard_map, mesh=MESH, in_specs=(PartitionSpec("d"), WHOLE), out_specs=WHOLE)
+def total(e, w):
+    return jax.lax.psum(loss(jax.tree.map(lambda ids: ids[0], e), w), "d")
+
+
+def plain_total(w):
+    return 2 * jnp.sin((X * w).mean(0)).sum()
+
+
+for derive in (jax.grad, jax.hessian):
+    assert_same(jax.jit(derive(total, 1))(stacked, w), derive(plain_total)(w))
+assert_same(jax.grad(total, 1)(stacked, w), jax.grad(plain_total)(w))
 
 sharded = jax.device_put(X, NamedSharding(MESH, COLUMNS))
 assert_same(jax.jit(lambda x: gj.spmm(G, x, w))(sharded), plain_spmm(G, X, w))

@@ -22,7 +22,7 @@ def route(request, monkeypatch):
     if request.param == "callback":
         monkeypatch.setenv("GRAPHRT_JAX_FFI", "0")
     elif not gj._call._uses_ffi():
-        pytest.skip("this release of JAX is outside FFI_VERSIONS")
+        pytest.skip("this release of JAX is older than the FFI")
     return request.param
 
 
@@ -146,7 +146,7 @@ def test_bad_input_is_refused_while_tracing(call, error, message):
 
 def test_the_declared_abi_is_jaxlibs():
     if not gj._call._uses_ffi():
-        pytest.skip("this release of JAX is outside FFI_VERSIONS")
+        pytest.skip("this release of JAX is older than the FFI")
     pairs = {
         "CallFrame": ("CallFrame", "api:api context:ctx inputs:args results:rets attributes:attrs"),
         "Buffer": ("Buffer", "element:dtype data:data rank:rank extents:dims"),
@@ -171,7 +171,23 @@ def test_the_declared_abi_is_jaxlibs():
     ]
     facts += [
         f"+k{name} == +XLA_FFI_DataType_{name}"
-        for name in ("S32", "S64", "F16", "F32", "F64", "BF16")
+        for name in [
+            "PRED",
+            "S8",
+            "S16",
+            "S32",
+            "S64",
+            "U8",
+            "U16",
+            "U32",
+            "U64",
+            "F16",
+            "F32",
+            "F64",
+            "BF16",
+            "C64",
+            "C128",
+        ]
     ]
     facts += [
         "kMetadataExtension == XLA_FFI_Extension_Metadata",

@@ -16,7 +16,7 @@ from graphrt._ops._operation import annotations_of, kernel_arguments, operations
 
 def parameters(function):
     found = inspect.signature(function).parameters.values()
-    return [(p.name, p.kind, p.default) for p in found if p.name != "out"]
+    return [(p.name, p.kind, p.default) for p in found if p.name not in ("out", "num_nodes")]
 
 
 @pytest.mark.parametrize("name", _ops.__all__)
@@ -41,7 +41,7 @@ def composed(monkeypatch):
             monkeypatch.setattr(operation, "backward", lambda *_: None)
 
 
-@pytest.mark.parametrize("call", [*CALLS[:32:3], *ONE_OF_EACH], ids=str)
+@pytest.mark.parametrize("call", [*CALLS[:35:3], *ONE_OF_EACH], ids=str)
 def test_composed_gradients_serve_jax_too(call, request):
     inputs = [x.astype("f") for x in call.floats()]
 

@@ -54,6 +54,17 @@ def test_a_small_gradient_beside_a_hubs_is_held_to_its_own_size(dtype):
             support.assert_gradients([wrong], [wanted], magnitudes, dtype, 3, 1024)
 
 
+@pytest.mark.parametrize("op", ["mul", "dot"])
+def test_a_repeated_operands_gradient_is_rounded_once(on, op):
+    """Its two columns' sums over the edges are 2049 and -2048, and float16 has no 2049."""
+    g = on.graph(support.Edges(np.zeros(2, int), np.zeros(2, int), 1, 1))
+    x, w = np.ones((1, 1), "e"), np.array([[2048, -2048], [1, 0]], "e")
+    grad = np.ones((2, 2) if op == "mul" else 2, "e")
+    assert on.call("graph.sddmm_backward", g, grad, x, w, op, "src", "edge", True, False)[0] == 1
+    grad = np.ones((1, 2), "e")
+    assert on.call("graph.spmm_backward", g, grad, x, w, "mul", "sum", None, True, False)[0] == 1
+
+
 def test_an_infinity_in_a_dots_tail_counts_once(on):
     g = on.graph(support.Edges(np.array([0]), np.array([0]), 1, 1))
     for depth in range(1, 40):

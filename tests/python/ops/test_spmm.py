@@ -274,3 +274,26 @@ class TestPrepare:
 def test_bad_input_names_its_cause(keywords, error, message):
     with pytest.raises(error, match=f"spmm.*{message}"):
         grt.spmm(grt.Graph([0, 1], [1, 2]), **keywords)
+
+
+def test_a_float16_means_gradient_does_not_underflow_at_a_hub(on):
+    edges = 100_000
+    g = on.graph(support.Edges(np.zeros(edges, int), np.zeros(edges, int), 1, 1))
+    x = grad = np.full((1, 2), 0.001, np.float16)
+    found, _ = on.call("graph.spmm_backward", g, grad, x, None, "mul", "mean", None, True, False)
+    np.testing.assert_array_equal(found, grad, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_narrow_rows_give_the_same_bits_in_cache_and_beyond_it(dtype, weighted):
+    rng = np.random.default_rng(0)
+    src, dst = rng.integers(300, size=(2, 2000))
+    w = rng.normal(size=2000).astype(dtype) if weighted else None
+    few, many = (grt.Graph(src, dst, (sources, 300)) for sources in (300, 70_000))
+    for width in range(1, 34):
+        x = rng.normal(size=(70_000, width)).astype(dtype)
+        found, expected = grt.spmm(few, x[:300], w), np.zeros((300, width))
+        np.add.at(expected, dst, x[src] * (w[:, None] if weighted else 1))
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+        assert found.tobytes() == grt.spmm(many, x, w).tobytes()

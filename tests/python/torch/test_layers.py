@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -14,14 +13,9 @@ from torch.testing import assert_close
 import graphrt as grt
 import support
 from graphrt.torch import NeighborLoader, nn
+from with_pyg import EdgeIndex, assert_same, pyg
 
 pytestmark = pytest.mark.filterwarnings("ignore::Warning:torch")
-
-with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(action="ignore"):
-    # PyG decorates a few helpers with this, which the newest PyTorch lacks.
-    patch.setattr(torch.jit, "script", lambda target: target, raising=False)
-    import torch_geometric.nn as pyg
-    from torch_geometric import EdgeIndex
 
 ATTENTION = [
     {},
@@ -44,10 +38,13 @@ OPTIONS = {
         {"aggr": "max", "normalize": True},
         {"aggr": "sum", "root_weight": False},
         {"project": True, "bias": False},
+        {"aggr": ["mean", "max", "add"]},
+        {"aggr": ["std", "min", "var", "min"], "project": True},
     ],
     "GATConv": ATTENTION,
     "GATv2Conv": [*ATTENTION, {"share_weights": True, "heads": 2}],
     "GINConv": [{}, {"eps": 0.3, "train_eps": True, "aggr": "mean"}],
+    "GINEConv": [{"edge_dim": 3}, {"edge_dim": 3, "eps": 0.3, "train_eps": True, "aggr": "mean"}],
     "TransformerConv": [
         {},
         {"heads": 3, "beta": True},
@@ -69,7 +66,7 @@ LAYERS = [
 
 
 def make(module, name, options, inputs=6):
-    first = [torch.nn.Sequential(torch.nn.Linear(6, 4))] if name == "GINConv" else [inputs, 4]
+    first = [torch.nn.Sequential(torch.nn.Linear(6, 4))] if name.startswith("GIN") else [inputs, 4]
     return getattr(module, name)(*first, *[5] * (name == "RGCNConv"), **options)
 
 
@@ -94,25 +91,6 @@ def per_edge(name, options, count, dtype=torch.float64):
     if name == "RGCNConv":
         return [torch.randint(4, (count,))]
     return [torch.randn(count, 3, dtype=dtype, requires_grad=True)] if "edge_dim" in options else []
-
-
-def assert_same(layers, outs, inputs, retain_graph=True):
-    """The results, and the gradients of every input and parameter."""
-    assert_close(*outs)
-    grad, found = torch.randn_like(outs[0]), []
-    for layer, out in zip(layers, outs, strict=True):
-        weights = [weight for _, weight in sorted(layer.named_parameters())]
-        found.append(
-            torch.autograd.grad(
-                out,
-                [*weights, *(x for x in inputs if x.requires_grad)],
-                grad,
-                allow_unused=True,
-                materialize_grads=True,
-                retain_graph=retain_graph,
-            )
-        )
-    assert_close(*found)
 
 
 def features(rows, width=6):
@@ -199,7 +177,9 @@ def test_rgcn_without_features():
 @pytest.mark.parametrize("name", OPTIONS)
 def test_new_parameters_are_drawn_as_in_pyg(name):
     arguments = (
-        [torch.nn.Linear(90, 60)] if name == "GINConv" else [90, 600, *[2] * (name == "RGCNConv")]
+        [torch.nn.Linear(90, 60)]
+        if name.startswith("GIN")
+        else [90, 600, *[2] * (name == "RGCNConv")]
     )
     ours, theirs = (getattr(module, name)(*copy.deepcopy(arguments)) for module in (nn, pyg))
     for _ in range(2):
@@ -224,9 +204,9 @@ def test_in_channels_can_be_left_open(name):
 
 @pytest.mark.parametrize("name", OPTIONS)
 def test_autocast_copies_second_derivatives_and_no_edges(name):
-    options = {"cached": True} if name == "GCNConv" else {}
+    options = {"GCNConv": {"cached": True}, "GINEConv": {"edge_dim": 3}}.get(name, {})
     layer, index, x = make(nn, name, options), random_index(), torch.randn(30, 6)
-    extra = per_edge(name, {}, index.size(1))
+    extra = per_edge(name, options, index.size(1), torch.float32)
     assert make(nn, name, options)(x, index[:, :0], *(e[:0] for e in extra)).shape == (30, 4)
     with torch.inference_mode():
         expected = layer(x, index, *extra)
@@ -237,6 +217,7 @@ def test_autocast_copies_second_derivatives_and_no_edges(name):
     layer = pickle.loads(pickle.dumps(copy.deepcopy(layer)))
     assert_close(layer(x, index, *extra), expected)
     layer.double()
+    extra = per_edge(name, options, index.size(1))
     assert torch.autograd.gradgradcheck(
         lambda x: layer(x, index, *extra), features(30), fast_mode=True
     )
@@ -273,7 +254,7 @@ def test_an_edge_index_that_changes_is_read_again():
 @pytest.mark.parametrize("name", OPTIONS)
 def test_layers_compile_twice_at_most(name, as_graph):
     torch._dynamo.reset()
-    options = {"edge_dim": 3} if name == "GATv2Conv" else {}
+    options = {"edge_dim": 3} if name in ("GATv2Conv", "GINEConv") else {}
     layer, counter = make(nn, name, options).double(), CompileCounterWithBackend("aot_eager")
     compiled = torch.compile(layer, backend=counter, fullgraph=True)
     for step in range(5):

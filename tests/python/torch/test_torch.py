@@ -47,7 +47,7 @@ def test_an_empty_row_sends_no_gradient(create_graph):
     for call in CALLS:
         inputs = leaves(call)
         out = call.run(gt, *inputs)
-        if len(out) == 4:
+        if len(out) == 4 and "self_weight" not in call.arguments:  # Then no row is empty.
             grad = torch.zeros_like(out)
             grad[1 if "offsets" in call.arguments else 3] = 5
             assert not any(
@@ -120,7 +120,7 @@ class Recorder(TorchDispatchMode):
 
 def test_every_operator_passes_opcheck():
     with Recorder() as recorder:
-        for call in [*ONE_OF_EACH, CALLS[4]]:
+        for call in [*ONE_OF_EACH, CALLS[1], CALLS[7]]:
             call.run(gt, *leaves(call)).square().sum().backward()
         gt.segment_mm(
             torch.randn(11, 3), torch.randn(4, 3, 2, requires_grad=True), OFFSETS
@@ -229,9 +229,11 @@ def test_dropout_follows_pytorchs_generator_through_a_checkpoint():
     assert not torch.equal(runs[0], runs[2])
 
 
-def test_a_tangent_is_refused_and_not_lost():
-    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
-        gt.spmm(GRAPH, torch.autograd.forward_ad.make_dual(torch.ones(5), torch.ones(5)))
+def test_a_tangent_is_not_lost():
+    dual = torch.autograd.forward_ad
+    with dual.dual_level():
+        out = gt.spmm(GRAPH, dual.make_dual(torch.zeros(5), torch.ones(5)))
+        assert dual.unpack_dual(out).tangent.tolist() == GRAPH.in_degrees().tolist()
 
 
 X = torch.ones(5, 2)
@@ -241,7 +243,8 @@ X = torch.ones(5, 2)
     ("call", "args", "error", "message"),
     [
         (gt.spmm, (GRAPH, X.numpy()), TypeError, "x must be a torch.Tensor, got ndarray"),
-        (gt.spmm, (torch.zeros(2, 3), X), TypeError, "g must be a Graph, got Tensor"),
+        (gt.spmm, (torch.zeros(2, 3), X), TypeError, "edge_index must have an integer dtype"),
+        (gt.spmm, ("g", X), TypeError, "g must be a Graph.*got str"),
         (gt.spmm, (GRAPH, X[:3]), ValueError, "x must have 5 rows"),
         (gt.spmm, (GRAPH,), ValueError, "x or w must be given"),
         (gt.gather, (X, [5]), IndexError, r"index\[0\] is 5"),
@@ -259,3 +262,11 @@ X = torch.ones(5, 2)
 def test_bad_input_names_its_cause(call, args, error, message):
     with pytest.raises(error, match=f"{call.__name__}: .*{message}"):
         call(*args)
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_a_float16_means_gradient_does_not_underflow_at_a_hub(create_graph):
+    x = torch.ones(1, 2, dtype=torch.float16, requires_grad=True)
+    out = gt.spmm(torch.zeros(2, 100_000, dtype=torch.int64), x, reduce="mean")
+    grad = torch.full_like(x, 0.001)
+    assert torch.equal(torch.autograd.grad(out, x, grad, create_graph=create_graph)[0], grad)

@@ -60,9 +60,10 @@ def test_a_forward_tangent_is_not_dropped():
     g = grt.Graph.from_edge_index(FIRST)
     grt.spmm(g, X)
     with forward_ad.dual_level():
-        for spmm in (grt.spmm, gt.spmm):
-            with pytest.raises((BufferError, NotImplementedError), match=r"forward|jvp"):
-                spmm(g, forward_ad.make_dual(X, X))
+        with pytest.raises(BufferError, match="forward"):
+            grt.spmm(g, forward_ad.make_dual(X, X))
+        out = gt.spmm(g, forward_ad.make_dual(X, -X))
+        assert_close(forward_ad.unpack_dual(out).tangent, -X.roll(1, 0))
 
 
 @pytest.mark.parametrize("imports", ["torch, graphrt", "graphrt, torch"])

@@ -4,9 +4,12 @@
 than sources, a layer takes the leading rows for the destinations, as in a block.
 """
 
+from graphrt.torch.nn import _to_hetero
 from graphrt.torch.nn._gat import GATConv, GATv2Conv
 from graphrt.torch.nn._gcn import GCNConv
-from graphrt.torch.nn._gin import GINConv
+from graphrt.torch.nn._gin import GINConv, GINEConv
+from graphrt.torch.nn._hetero import HeteroConv
+from graphrt.torch.nn._hgt import HGTConv
 from graphrt.torch.nn._pool import global_add_pool, global_max_pool, global_mean_pool
 from graphrt.torch.nn._rgcn import RGCNConv
 from graphrt.torch.nn._sage import SAGEConv
@@ -17,6 +20,9 @@ __all__ = [
     "GATv2Conv",
     "GCNConv",
     "GINConv",
+    "GINEConv",
+    "HGTConv",
+    "HeteroConv",
     "RGCNConv",
     "SAGEConv",
     "TransformerConv",
@@ -24,3 +30,5 @@ __all__ = [
     "global_max_pool",
     "global_mean_pool",
 ]
+
+_to_hetero.teach_pyg()

@@ -17,7 +17,7 @@ from torch.utils.dlpack import from_dlpack as to_tensor
 
 import graphrt as grt
 from graphrt.torch._functions import spmm
-from graphrt.torch._library import is_tracing, is_transformed
+from graphrt.torch._library import is_tracing
 
 _LEAST_ELEMENTS = 1 << 21  # Below about this, malloc reuses its memory too.
 
@@ -86,6 +86,8 @@ class _Resize(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
+        if is_tracing():
+            return functional.pad(grad, (0, 0, 0, ctx.rows - len(grad))), None
         return _Resize.apply(grad, ctx.rows), None
 
 
@@ -94,7 +96,7 @@ def _is_sparse_input(x: Tensor, weight: Tensor) -> bool:
     return (
         x.is_sparse
         and x.is_cpu
-        and not (is_tracing() or is_transformed() or torch.is_autocast_enabled("cpu"))
+        and not (is_tracing() or torch.is_autocast_enabled("cpu"))
         and (x.sparse_dim(), x.shape[1:], x.dtype) == (2, weight.shape[1:], weight.dtype)
         and x.is_coalesced()
     )
@@ -136,11 +138,15 @@ def glorot(*weights: Tensor | None) -> None:
 class Linear(nn.Linear):
     """PyTorch's, through `affine`."""
 
+    _is_plain = True  # See `is_plain`. A subclass does not inherit it.
+
     def forward(self, x: Tensor) -> Tensor:
         return affine(x, self.weight, self.bias)
 
 
 class GlorotLinear(Linear):
+    _is_plain = True
+
     def reset_parameters(self) -> None:
         if self.in_features > 0:
             glorot(self.weight)
@@ -165,7 +171,7 @@ def linear(inputs: int, outputs: int, bias: bool, *, use_glorot: bool = False) -
 
 def is_plain(module: Any) -> bool:
     """Whether a layer may use the module's weights without calling it: nobody has adapted it."""
-    return type(module) in (Linear, GlorotLinear) and not (
+    return "_is_plain" in type(module).__dict__ and not (
         "forward" in module.__dict__
         or _every_module._global_forward_hooks
         or _every_module._global_forward_pre_hooks

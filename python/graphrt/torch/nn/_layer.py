@@ -9,12 +9,15 @@ from torch import Tensor, nn
 
 from graphrt._array.types import Reducer
 from graphrt._graph import Graph
-from graphrt._graph.sampling import Block
+from graphrt._graph.combine import Batch
+from graphrt._graph.geometry import Neighbors
+from graphrt._graph.sampling import Block, Subgraph
 from graphrt._ops._operation import GraphPart
+from graphrt.torch._edge_index import checked_index
 from graphrt.torch._edges import Edges, edges_from, edges_of
 from graphrt.torch.nn._dense import glorot, leading
 
-Adjacency: TypeAlias = Tensor | Graph | Block | GraphPart
+Adjacency: TypeAlias = Tensor | Graph | Block | Batch | Neighbors | Subgraph | GraphPart
 Features: TypeAlias = Tensor | tuple[Tensor, Tensor | None]
 Channels: TypeAlias = int | tuple[int, int]
 Size: TypeAlias = tuple[int | None, int | None] | None
@@ -68,7 +71,8 @@ class Layer(nn.Module):
                 raise TypeError(f"{who}: there is no option {name!r}")
             if value not in _DEFAULTS[name]:
                 raise ValueError(f"{who}: {name}={value!r} is not supported")
-        self.aggr, self._reduce = aggr, REDUCERS[aggr]
+        self.aggr: Any = aggr
+        self._reduce = REDUCERS[aggr]
 
     def reset_parameters(self) -> None:
         """Draw every parameter anew. The same seed gives the same ones as in PyG."""
@@ -143,27 +147,19 @@ class Layer(nn.Module):
         return edges, x_src, x_dst
 
     def _edges(self, edge_index: Adjacency, num_src: int, num_dst: int, size: Size) -> Edges:
-        if isinstance(edge_index, (Graph, Block, GraphPart)):
-            return edges_of(
-                self._who, edge_index.graph if isinstance(edge_index, Block) else edge_index
-            )
-        if not isinstance(edge_index, Tensor) or edge_index.layout != torch.strided:
+        if isinstance(edge_index, (Graph, Block, Batch, Neighbors, Subgraph, GraphPart)):
+            return edges_of(self._who, edge_index)
+        if not isinstance(edge_index, Tensor):
             raise TypeError(
-                f"{self._who}: edge_index must be a dense tensor, a Graph or a Block; "
-                "Graph.from_torch_sparse converts a sparse matrix"
+                f"{self._who}: edge_index must be a dense tensor, a Graph or a Block, got "
+                f"{type(edge_index).__name__}"
             )
-        if edge_index.ndim != 2 or edge_index.size(0) != 2:
-            raise ValueError(
-                f"{self._who}: edge_index must have shape (2, edges), got {tuple(edge_index.shape)}"
-            )
-        if hasattr(edge_index, "as_tensor"):  # PyG's EdgeIndex wraps the tensor that has the ids.
-            return self._edges(edge_index.as_tensor(), num_src, num_dst, size)
         if size is not None:
             num_src, num_dst = (
                 num_src if size[0] is None else size[0],
                 num_dst if size[1] is None else size[1],
             )
-        return edges_from(edge_index, num_src, num_dst)
+        return edges_from(checked_index(self._who, edge_index), num_src, num_dst)
 
     def _index_as_given(self, edges: Edges) -> Tensor:
         return edges.index.flip(0) if self._is_reversed() else edges.index.clone()

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from graphrt._array.types import Reducer
 from graphrt._graph.combine import Batch
+from graphrt.torch._edge_index import id_count
 from graphrt.torch._functions import scatter, segment_reduce
 from graphrt.torch._library import in_torchscript
 
@@ -40,6 +41,6 @@ def _pool(x: Tensor, batch: Tensor | Batch | None, size: int | None, reduce: Red
         if size is None and in_torchscript():
             raise ValueError("pooling: a trace would keep this number of graphs: give size")
         if size is None:
-            size = int(batch.max()) + 1 if batch.numel() else 0
+            size = id_count(batch)
         out = scatter(x, batch, size, reduce)
     return out

@@ -110,6 +110,7 @@ class RGCNConv(Layer):
                 spmm(stages.to_slots, x_src, reduce=self._reduce), matrices, stages.offsets
             )
         else:
+            assert edge_type is not None  # _stages has refused that.
             row_of = gather(
                 gather(torch.arange(matrices.size(1), device=x_src.device), x_src), edges.index[0]
             )

@@ -6,9 +6,12 @@
 
 #include "array/core/dispatch.h"
 #include "array/message/cpu/carried_reduce.h"
+#include "array/message/cpu/layer_finish.h"
 #include "array/message/cpu/order/plans.h"
+#include "array/message/cpu/span_loop.h"
 #include "array/message/cpu/tiled_heads.h"
 #include "array/message/cpu/tiled_spmm.h"
+#include "array/message/propagate.h"
 
 namespace graphrt::cpu {
 namespace {
@@ -46,16 +49,18 @@ Problem ProblemOf(const kernel::Spmm& args, int64_t heads) {
           .has_heads_kernel = heads > 1 && TiledHeads::KernelFor(args.x, heads)};
 }
 
-void ReduceCopies(const kernel::Spmm& args, const RowResults& results) {
+void ReduceCopies(const kernel::Spmm& args, const RowResults& results, const LayerFinish& finish,
+                  const SpanLoop& loop) {
   const RowReduce reduce(args.out.dtype(), ModeOf(args.reduce), 1, args.broadcast.width);
-  ForEachSpan(
-      args.csr, args.broadcast.width, [] { return 0; },
+  loop.Run(
+      args.broadcast.width, [] { return 0; },
       [&](int /*scratch*/, const Span& span) {
         const simd::ReduceJob job =
             args.x ? RowReduce::ByColumn(args.csr, span, args.x, results.For(span))
                    : RowReduce::ByEdge(args.csr, span, args.w, WeightsInOrder(args),
                                        results.For(span));
         reduce(job);
+        finish.OfSpan(span);
       });
 }
 
@@ -88,23 +93,25 @@ bool WeightsAreReady(const kernel::Spmm& args) {
          args.w.dtype() == AccumulatorOf(args.w.dtype());
 }
 
-void ReduceWeighted(const kernel::Spmm& args, int64_t heads, const RowResults& results) {
+void ReduceWeighted(const kernel::Spmm& args, int64_t heads, const RowResults& results,
+                    const LayerFinish& finish, const SpanLoop& loop) {
   const Csr& csr = args.csr;
   const DType dtype = args.out.dtype();
   const RowReduce reduce(dtype, ReduceMode::kPerHead, heads, args.broadcast.width / heads);
   const auto sum = [&](const Span& span, const void* weights) {
     reduce(RowReduce::ByColumn(csr, span, args.x, results.For(span)), weights);
+    finish.OfSpan(span);
   };
   if (WeightsAreReady(args)) {
-    return ForEachSpan(
-        csr, args.broadcast.width, [] { return 0; },
+    return loop.Run(
+        args.broadcast.width, [] { return 0; },
         [&](int /*scratch*/, const Span& span) {
           sum(span, Sequential(args.w, span.first_edge()).base);
         });
   }
   const WeightFetch fetch(args, heads);
-  ForEachSpan(
-      csr, args.broadcast.width,
+  loop.Run(
+      args.broadcast.width,
       [&] {
         return std::pair(SpanIds(csr),
                          Buffer<char>(PlanOf(csr).most_edges, heads * AccumulatorOf(dtype).size()));
@@ -115,7 +122,7 @@ void ReduceWeighted(const kernel::Spmm& args, int64_t heads, const RowResults& r
       });
 }
 
-void ReduceExtremes(const kernel::Spmm& args, const RowResults& results) {
+void ReduceExtremes(const kernel::Spmm& args, const RowResults& results, const SpanLoop& loop) {
   struct Scratch {
     SpanIds ids;
     Buffer<char> weights;
@@ -134,7 +141,7 @@ void ReduceExtremes(const kernel::Spmm& args, const RowResults& results) {
     return Scratch{SpanIds(csr), Buffer<char>(PlanOf(csr).most_edges, AccumulatorOf(dtype).size()),
                    Buffer<int32_t>(args.arg ? PlanOf(csr).most_rows : 0, width)};
   };
-  ForEachSpan(csr, width, make, [&](const Scratch& own, const Span& span) {
+  loop.Run(width, make, [&](const Scratch& own, const Span& span) {
     simd::ReduceJob job = RowReduce::ByColumn(csr, span, args.x, results.For(span));
     if (fetch) (*fetch)(own.ids, span, own.weights.data());
     job.weights = fetch ? own.weights.data() : nullptr;
@@ -250,27 +257,25 @@ class AnyMessage {
   Buffer<int32_t> positions_;
 };
 
-void ReduceAnyMessage(const kernel::Spmm& args, const RowResults& results) {
+void ReduceAnyMessage(const kernel::Spmm& args, const RowResults& results, const SpanLoop& loop) {
   TypeSet<float, double>::Dispatch(AccumulatorOf(args.out.dtype()), [&]<class A>(Tag<A>) {
-    ForEachSpan(
-        args.csr, 2 * args.broadcast.width, [&] { return AnyMessage<A>(args, results); },
+    loop.Run(
+        2 * args.broadcast.width, [&] { return AnyMessage<A>(args, results); },
         [](const AnyMessage<A>& worker, const Span& span) { worker.Reduce(span); });
   });
 }
 
-}  // namespace
-
-template <>
-void Run(const kernel::Spmm& given) {
+// `x` is from the route.
+void Follow(const Route& route, Strategy strategy, const kernel::Spmm& given, const NDArray& x,
+            const LayerTerms* terms, const SpanLoop& loop) {
   const int64_t heads = HeadsOf(given);
-  const Route route(given.csr, ProblemOf(given, heads), given.x);
   const Csr& csr = route.csr();
-  const NDArray x = route.ByColumn(given.x);
   const NDArray w = given.stored ? route.InOrder(*given.stored) : given.w;
   const kernel::Spmm args{
       csr, x, w, given.op, given.reduce, given.broadcast, given.out, given.arg, given.stored};
   const RowResults results(csr, args.out, args.reduce, args.arg);
-  switch (route.strategy) {
+  const LayerFinish finish(csr, terms);
+  switch (strategy) {
     case Strategy::kSlicedTiles:
       TiledSpmm(TilesOf(csr), args, results);
       break;
@@ -282,19 +287,51 @@ void Run(const kernel::Spmm& given) {
       ReduceInPasses({csr, route.pass_columns}, args, heads, results);
       break;
     case Strategy::kCopy:
-      ReduceCopies(args, results);
+      ReduceCopies(args, results, finish, loop);
       break;
     case Strategy::kWeighted:
-      ReduceWeighted(args, heads, results);
+      ReduceWeighted(args, heads, results, finish, loop);
       break;
     case Strategy::kExtremes:
-      ReduceExtremes(args, results);
+      ReduceExtremes(args, results, loop);
       break;
     case Strategy::kGeneral:
-      ReduceAnyMessage(args, results);
+      ReduceAnyMessage(args, results, loop);
       break;
   }
   results.Finish();
+  const bool by_span = strategy == Strategy::kCopy || strategy == Strategy::kWeighted;
+  by_span ? finish.OfHubs() : finish.OfAll();
+}
+
+void Reduce(const kernel::Spmm& args, const LayerTerms* terms) {
+  const Route route(args.csr, ProblemOf(args, HeadsOf(args)), args.x);
+  Follow(route, route.strategy, args, route.ByColumn(args.x), terms, SpanLoop(route.csr()));
+}
+
+}  // namespace
+
+template <>
+void Run(const kernel::Spmm& args) {
+  Reduce(args, nullptr);
+}
+
+template <>
+void Run(const kernel::SpmmTogether& args) {
+  const kernel::Spmm& first = args.calls.front();
+  Problem problem = ProblemOf(first, 0);
+  problem.message = MessageKind::kOther;  // Tiles and passes do not go span by span.
+  const Route route(first.csr, problem, first.x);
+  const NDArray x = route.ByColumn(first.x);
+  SpanLoop::InStep(route.csr(), args.calls.size(), [&](size_t k, const SpanLoop& loop) {
+    const kernel::Spmm& call = args.calls[k];
+    Follow(route, RowByRow(ProblemOf(call, HeadsOf(call))), call, x, nullptr, loop);
+  });
+}
+
+template <>
+void Run(const kernel::Propagate& args) {
+  Reduce(args.sum, &args.terms);
 }
 
 template <>

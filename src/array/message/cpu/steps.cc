@@ -83,6 +83,8 @@ simd::ReduceJob RowReduce::InOrder(const Csr& csr, const Span& span, const Index
 
 simd::ReduceJob RowReduce::ByColumn(const Csr& csr, const Span& span, const NDArray& x, Sink sink) {
   simd::ReduceJob job = InOrder(csr, span, Sequential(x, 0), sink);
+  constexpr int64_t kSmallestL2Bytes = 256 << 10;
+  job.cached = x.shape(0) * std::abs(job.x_stride) <= kSmallestL2Bytes;
   job.indices = Data<int32_t>(csr.indices) + span.first_edge();
   job.readable = csr.num_edges - span.first_edge();
   return job;

@@ -1,8 +1,10 @@
 #include <graphrt/array/ids.h>
 
 #include "array/core/cuda/each.cuh"
+#include "array/sampling/borrowed.h"
 #include "array/sampling/cuda/weighted.cuh"
 #include "array/sampling/negative_kernels.h"
+#include "array/sampling/time_kernels.h"
 #include "array/sampling/walk_kernels.h"
 
 namespace graphrt::cuda {
@@ -29,7 +31,11 @@ void Run(const kernel::DrawWeighted& args) { DrawWithWarps(args); }
 
 GRT_CUDA_KERNEL(DrawWeighted);
 GRT_CUDA_ITEMS(kernel::LocateEdges, kernel::CountSlots, kernel::DrawUniform,
-               kernel::AccumulateWeights, kernel::Walk, kernel::ShufflePairs, kernel::DrawPairs);
+               kernel::AccumulateWeights, kernel::Walk, kernel::ShufflePairs, kernel::DrawPairs,
+               kernel::DrawNonNeighbors, kernel::ReadTimes, kernel::ProbeTimes,
+               kernel::LocateInTime, kernel::FindEnds<1>, kernel::ConfirmTimes, kernel::BorrowRows,
+               kernel::BorrowColumns, kernel::BorrowPast, kernel::ConfirmBorrowed,
+               kernel::StepBorrowed);
 
 }  // namespace
 

@@ -22,15 +22,17 @@ void CheckOptions(const TextOptions& options) {
                 "columns must be (source, target) or (source, target, weight), got ", count,
                 " items");
   }
-  for (const Column& column : options.columns) {
+  const auto check_column = [&](std::string_view option, const Column& column) {
     const auto* position = std::get_if<int64_t>(&column);
     if (position && *position < 0)
-      kCheck.Fail(ErrorKind::kValue, "columns must not be negative, got ", *position);
+      kCheck.Fail(ErrorKind::kValue, option, " must not be negative, got ", *position);
     if (!position && options.header == false) {
-      kCheck.Fail(ErrorKind::kValue,
-                  "columns has a name, which needs a header, but header is False");
+      kCheck.Fail(ErrorKind::kValue, option,
+                  " has a name, which needs a header, but header is False");
     }
-  }
+  };
+  for (const Column& column : options.columns) check_column("columns", column);
+  if (options.edge_type) check_column("edge_type", *options.edge_type);
   if (const char c = options.delimiter.value_or(' '); c != ' ' && c != '\t' && !IsPunctuation(c)) {
     kCheck.Fail(ErrorKind::kValue,
                 "delimiter must be a space, a tab or punctuation that numbers lack, got ",
@@ -75,7 +77,7 @@ std::string DoubtOf(const EdgeBuilder& edges, const Table& table, const TextOpti
                " were read as one set of nodes, so an id that is in both is one node: pass "
                "bipartite=True for two sets, or bipartite=False");
   }
-  if (options.header || !table.header[0].empty() || table.declared.is_konect ||
+  if (options.header || options.edge_type || !table.header[0].empty() || table.declared.is_konect ||
       !StartsWithCounts(edges, table))
     return {};
   return "the first row was read as an edge, but it also counts the nodes and the edges: pass "
@@ -118,9 +120,9 @@ TextGraph ReadEdgeList(const TextSource& source, const TextOptions& options) {
 }
 
 TextGraph ReadAdjacencyList(const TextSource& source, const TextOptions& options) {
-  if (!options.columns.empty() || options.decimal || options.bipartite == true)
+  if (!options.columns.empty() || options.decimal || options.bipartite == true || options.edge_type)
     kCheck.Fail(ErrorKind::kValue,
-                "columns, decimal and bipartite do not apply to an adjacency list");
+                "edge_type, columns, decimal and bipartite do not apply to an adjacency list");
   TextGraph result = Read(source, options, SniffLists);
   result.graph = EdgeSubgraph(result.graph, Nonzero(std::exchange(result.weights, {}))).graph;
   return result;

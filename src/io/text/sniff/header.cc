@@ -111,14 +111,14 @@ std::optional<size_t> Only(const TextWindow& window, const SampledRow& header,
 }
 
 Fields GivenFields(const TextWindow& window, const SampledRow& top,
-                   const std::vector<Column>& columns) {
+                   const std::vector<Column>& columns, std::string_view option) {
   Fields fields;
   for (const Column& column : columns) {
     const auto* name = std::get_if<std::string>(&column);
     const size_t field =
         name ? Only(window, top, FieldsNamed(top, *name)).value_or(0) : std::get<int64_t>(column);
     if (field >= top.size()) {
-      window.Fail(top.line, "columns has the position ", field, ", counted from 0, but there are ",
+      window.Fail(top.line, option, " has the position ", field, ", counted from 0, but there are ",
                   top.size(), " fields: ", Shown(top.raw));
     }
     if (std::ranges::count(fields, field) > 0)
@@ -151,17 +151,21 @@ bool HasAnotherUse(std::string_view name) {
 }
 
 // Roles that the header does not name go to the other fields in order, if that uses them all.
-Fields UsualFields(const TextWindow& window, const SampledRow& top, bool is_header, Rows data) {
+Fields UsualFields(const TextWindow& window, const SampledRow& top, bool is_header, Rows data,
+                   std::optional<size_t> relation) {
   std::array<std::optional<size_t>, 3> roles;
   Fields others = UsedFields(is_header ? Rows(&top, 1) : data);
+  std::erase(others, relation);
   const bool has_u_and_v = !FieldsNamed(top, "u").empty() && !FieldsNamed(top, "v").empty();
   for (size_t role = 0; is_header && role < roles.size(); ++role) {
     roles[role] = Only(window, top, role < 2 ? FieldsOfEnd(top, role) : FieldsWith(top, kWeights));
     if (role < 2 && !roles[role] && has_u_and_v)
       roles[role] = FieldsNamed(top, role == 0 ? "u" : "v")[0];
+    if (roles[role] == relation) roles[role].reset();
     std::erase(others, roles[role]);
   }
-  const bool in_order = roles[0].value_or(0) == 0 && roles[1].value_or(1) == 1;
+  const size_t second = relation == 1 ? 2 : 1;
+  const bool in_order = roles[0].value_or(0) == 0 && roles[1].value_or(second) == second;
   const bool has_a_choice = is_header && (others.size() > 2 || roles[2]);
   const bool named = roles[0] && roles[1];
   for (size_t role = 0; !named && role < (in_order ? 3 : 2) && !others.empty(); ++role) {
@@ -227,14 +231,22 @@ bool HeadsNames(Rows rows) {
 
 void ChooseColumns(const TextWindow& window, const TextOptions& options, const SampledRow& top,
                    bool is_header, Rows data, Table& table) {
-  const bool has_time = table.declared.is_konect && top.size() == 4 && options.columns.empty();
-  const Fields fields = has_time                  ? Fields{0, 1, 2, 3}
-                        : options.columns.empty() ? UsualFields(window, top, is_header, data)
-                                                  : GivenFields(window, top, options.columns);
+  std::optional<size_t>& relation = table.columns.relation;
+  if (options.edge_type) relation = GivenFields(window, top, {*options.edge_type}, "edge_type")[0];
+  const bool has_time =
+      table.declared.is_konect && top.size() == 4 && options.columns.empty() && !relation;
+  const Fields fields = has_time ? Fields{0, 1, 2, 3}
+                        : options.columns.empty()
+                            ? UsualFields(window, top, is_header, data, relation)
+                            : GivenFields(window, top, options.columns, "columns");
+  if (std::ranges::count(fields, relation) > 0) {
+    window.Fail(top.line, "edge_type is field ", relation.value_or(0),
+                ", which is also the source, the target or the weight in ", Shown(top.raw));
+  }
   table.columns.ends = {fields[0], fields[1]};
   if (fields.size() > 2) table.columns.weight = fields[2];
   if (fields.size() > 3) table.columns.time = fields[3];
-  table.fewest_fields = std::ranges::max(fields) + 1;
+  table.fewest_fields = std::max(std::ranges::max(fields), relation.value_or(0)) + 1;
   table.most_fields = std::max(top.size(), table.fewest_fields);
   if (is_header) NoteEnds(top, table.columns.ends, table);
 }

@@ -63,11 +63,11 @@ class Sniffer {
     table_.dialect.decimal =
         options_.decimal ? *options_.decimal : DecimalMark(window_, Data(), table_);
     table_.doubts_comments = !options_.comments && MayBeNames();
-    table_.may_be_triples = !header_ && options_.columns.empty() && !Data().empty() &&
-                            all_of(Data(), [](const Record& row) {
-                              return row.size() == 3 && IsNumber(row[0]) && !IsNumber(row[1]) &&
-                                     all_of(row[2], IsDigit);
-                            });
+    table_.may_be_triples =
+        !header_ && Given().empty() && !Data().empty() && all_of(Data(), [](const Record& row) {
+          return row.size() == 3 && IsNumber(row[0]) && !IsNumber(row[1]) &&
+                 all_of(row[2], IsDigit);
+        });
     table_.bipartite = options_.bipartite.value_or(table_.declared.bipartite);
     if (header_ || first_ > 0) AdvancePast(window_, header_ ? header_->raw : rows_[first_ - 1].raw);
     return table_;
@@ -76,11 +76,17 @@ class Sniffer {
  private:
   Rows Data() const { return Rows(rows_).subspan(first_); }
   bool MayBeNames() const { return table_.ids == IdKind::kNames || (header_ && Data().empty()); }
-  bool NamesColumns() const { return std::ranges::any_of(options_.columns, &Column::index); }
+  bool NamesColumns() const { return std::ranges::any_of(Given(), &Column::index); }
+
+  std::vector<Column> Given() const {
+    std::vector<Column> columns = options_.columns;
+    if (options_.edge_type) columns.push_back(*options_.edge_type);
+    return columns;
+  }
 
   bool IsNamedHeader(const Record& row) const {
     if (!NamesColumns()) return NamesBothEnds(row) && NumbersIn(row) == 0;
-    return all_of(options_.columns, [&](const Column& column) {
+    return all_of(Given(), [&](const Column& column) {
       return column.index() == 0 || !FieldsNamed(row, std::get<std::string>(column)).empty();
     });
   }
@@ -128,7 +134,9 @@ class Sniffer {
   void GuessHeader() {
     const SampledRow& top = rows_[0];
     if (NamesColumns())
-      window_.Fail(top.line, "no header has the names in columns; this line is ", Shown(top.raw));
+      window_.Fail(top.line, "no header has the names in ",
+                   options_.edge_type ? "edge_type and " : "", "columns; this line is ",
+                   Shown(top.raw));
     // What pandas writes for columns that have no names.
     const bool numbered = rows_.size() > 1 && top[0].empty() && top[1] == "0" && top[2] == "1" &&
                           !rows_[1][0].empty();
@@ -138,6 +146,8 @@ class Sniffer {
     });
     if (wide == rows_.end()) return;
     std::vector<size_t> ends = UsedFields(Rows(rows_).last(1));  // No header has said where.
+    if (options_.edge_type)
+      std::erase(ends, static_cast<size_t>(std::get<int64_t>(*options_.edge_type)));
     for (size_t end = 0; end < 2; ++end) {
       if (end == ends.size()) ends.push_back(end);
       if (!options_.columns.empty()) ends[end] = std::get<int64_t>(options_.columns[end]);
@@ -184,9 +194,18 @@ class Sniffer {
       return IsNumber(row[ends[0]]) && IsNumber(row[ends[1]]);
     });
     if (table_.declared.any_integers && !options_.relabel) table_.ids = IdKind::kIntegers;
-    if (table_.declared.exact_names && options_.relabel != false) table_.ids = IdKind::kNames;
+    const auto has_code = [&](const Record& row) {
+      return std::ranges::any_of(ends, [&](size_t end) {
+        const std::string_view id = row[end];
+        return id.size() > 1 && id[0] == '0' && IsDigit(id[1]);
+      });
+    };
+    const bool exact_names = table_.declared.exact_names ||
+                             (options_.keep_zeros && std::ranges::any_of(Data(), has_code));
+    if (exact_names && options_.relabel != false) table_.ids = IdKind::kNames;
     // A space inside a name would shift the fields after it, which only their number can show.
-    const bool may_shift = table_.ids == IdKind::kNames || options_.columns.empty();
+    const bool may_shift =
+        table_.ids == IdKind::kNames || options_.edge_type || options_.columns.empty();
     const char delimiter = table_.dialect.delimiter;
     if (may_shift && delimiter == ' ') table_.fewest_fields = table_.most_fields;
     if (!may_shift && !header_ && (delimiter == ' ' || delimiter == '\t'))

@@ -88,14 +88,14 @@ bool AligningPays(const Problem& problem) {
          5 * lines * static_cast<double>(graph.columns);
 }
 
+}  // namespace
+
 Strategy RowByRow(const Problem& problem) {
   for (const Strategy plain : {Strategy::kCopy, Strategy::kWeighted, Strategy::kExtremes}) {
     if (CanRun(plain, problem)) return plain;
   }
   return Strategy::kGeneral;
 }
-
-}  // namespace
 
 Choice ChooseStrategy(const Problem& problem, int64_t cache_bytes, const Overrides& overrides) {
   if (overrides.strategy && CanRun(*overrides.strategy, problem)) {

@@ -73,6 +73,9 @@ struct Choice {
 // A pure function. `cache_bytes` is the size of the last cache.
 Choice ChooseStrategy(const Problem& problem, int64_t cache_bytes, const Overrides& overrides = {});
 
+// The best of those that go span by span.
+Strategy RowByRow(const Problem& problem);
+
 }  // namespace graphrt::cpu
 
 #endif  // GRAPHRT_SRC_ARRAY_MESSAGE_CPU_ORDER_STRATEGY_H_

@@ -117,6 +117,40 @@ void ReduceBlock(const ReduceJob& job, const ColumnBlock& block) {
   }
 }
 
+// The same sums for one or two vectors a row, all in cache. With so little to add, the prefetches
+// and the options of ReduceBlock would take as long as the arithmetic.
+template <class T, int kL, int kN, ReduceMode kMode>
+void SumNarrowBlock(const ReduceJob& job, const ColumnBlock& block) {
+  if (!job.cached || job.carried || job.finish == Reducer::kMean)
+    return ReduceBlock<T, kL, kN, kMode>(job, block);
+  using V = Vec<T, kL>;
+  const int64_t column[2] = {block.column[0], block.column[kN - 1]};
+  const char* const x = job.x;
+  const int64_t stride = job.x_stride;
+  const int64_t* const offsets = job.offsets;
+  const int32_t* const indices = job.indices;
+  const auto* weights = static_cast<const T*>(job.weights);
+  const IndexedRows out = job.out;
+  for (int64_t row = 0, rows = job.rows, first = offsets[0], edge = 0; row < rows; ++row) {
+    V acc[kN] = {};
+    for (const int64_t end = offsets[row + 1] - first; edge < end; ++edge) {
+      const auto* source = reinterpret_cast<const T*>(x + indices[edge] * stride);
+      GRT_UNROLL
+      for (int i = 0; i < kN; ++i) {
+        const V value = Load<kL>(source + column[i]);
+        if constexpr (kMode == ReduceMode::kSum) {
+          acc[i] += value;
+        } else {
+          acc[i] = MulAdd(value, Splat<V>(weights[edge]), acc[i]);
+        }
+      }
+    }
+    auto* result = reinterpret_cast<T*>(out.base + out.index[row] * out.stride);
+    GRT_UNROLL
+    for (int i = 0; i < kN; ++i) Store(result + column[i], acc[i]);
+  }
+}
+
 // The register counts that kernels are built for; a block is padded up to one by repeating a
 // vector.
 template <bool kHeads, bool kFullWidth>
@@ -136,6 +170,9 @@ int PickKernel(int64_t count, ColumnBlock& block) {
     if (count > kN) return PickKernel<T, kL, kMode, kNext>(count, block);
   }
   block.kernel = ReduceBlock<T, kL, kN, kMode>;
+  if constexpr (kN <= 2 && !kIsHalf<T> &&
+                (kMode == ReduceMode::kSum || kMode == ReduceMode::kWeighted))
+    block.kernel = SumNarrowBlock<T, kL, kN, kMode>;
   return kN;
 }
 

@@ -42,6 +42,7 @@ struct ReduceJob {
   IndexedRows own = {};            // Likewise, of the type of `x`.
   double slope = 0;
   const Carried* carried = nullptr;  // One for each row, in place of `out`.
+  bool cached = false;  // Whether all of `x` fits in a core's cache, so that prefetching is waste.
 };
 
 // As many columns as fit in registers, and the kernel that reduces them.

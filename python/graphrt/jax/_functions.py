@@ -1,0 +1,6 @@
+"""The derived functions, under names that can be imported. Their types are in the stub."""
+
+from graphrt.jax._binding import FUNCTIONS
+
+globals().update(FUNCTIONS)
+__all__ = list(FUNCTIONS)
