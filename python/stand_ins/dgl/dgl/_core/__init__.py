@@ -1,0 +1,1 @@
+"""`DGLGraph`, built up from what it stores to its message passing."""
