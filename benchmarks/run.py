@@ -20,15 +20,38 @@ import numpy as np
 import torch
 
 import graphrt as grt
-from cases import algorithms, files, message, molecules, runtime, structure, training
+from cases import (
+    algorithms,
+    communities,
+    files,
+    message,
+    molecules,
+    points,
+    runtime,
+    stand_ins,
+    structure,
+    traced,
+    training,
+    typed,
+)
 from harness import report
 from harness.timing import Case, Local, Peer, compare
 from workloads import graphs
 
 WORKLOADS = (*graphs.POWER_LAW, *graphs.CLUSTERED, "star", "grid", "wide-grid")
-OTHER_GROUPS = runtime.GROUPS | molecules.GROUPS
+WORKLOADS += graphs.SNAP if "GRAPHRT_DATA" in os.environ else ()
+OTHER_GROUPS = runtime.GROUPS | molecules.GROUPS | typed.OTHER_GROUPS | points.GROUPS
+OTHER_GROUPS |= traced.OTHER_GROUPS
 GRAPH_GROUPS = (
-    message.GROUPS | structure.GROUPS | algorithms.GROUPS | training.GROUPS | files.GROUPS
+    message.GROUPS
+    | structure.GROUPS
+    | typed.GROUPS
+    | algorithms.GROUPS
+    | communities.GROUPS
+    | training.GROUPS
+    | traced.GROUPS
+    | stand_ins.GROUPS
+    | files.GROUPS
 )
 
 
@@ -60,7 +83,6 @@ def main() -> None:
     parser.add_argument(
         "--peers", nargs="+", metavar="NAME", help="only peers whose name has one of these"
     )
-    parser.add_argument("--chart", type=Path, metavar="SVG", help="also draw the ratios")
     args = parser.parse_args()
 
     warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
@@ -71,16 +93,12 @@ def main() -> None:
         f"streamed from memory. NumPy {np.__version__}, PyTorch {torch.__version__}.\n"
     )
     print(report.HEADER)
-    rows = []
     for case in _cases(args.groups, args.workloads):
         if args.peers:
             kept = [peer for peer in case.peers if any(part in peer.name for part in args.peers)]
             case.peers = kept or [Peer("itself", lambda ours=case.ours: ours)]
         for row in compare(case):
             print(report.line(row, bandwidth), flush=True)
-            rows.append(row)
-    if args.chart:
-        report.chart(rows, graphs.MAIN, args.chart)
 
 
 if __name__ == "__main__":

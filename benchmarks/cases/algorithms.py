@@ -11,7 +11,7 @@ from scipy.sparse import csgraph
 
 import graphrt as grt
 from harness.timing import Case, Local, Peer
-from workloads.graphs import Groups, Workload
+from workloads.graphs import SNAP, Groups, Workload
 from workloads.inputs import features
 
 SOURCES = 4  # For betweenness.
@@ -71,6 +71,12 @@ class Forms:
             list(zip(*(a.tolist() for a in (*self.pairs, self.pair_weights)), strict=True))
         )
         return graph
+
+    @functools.cached_property
+    def igraph(self) -> Any:
+        import igraph
+
+        return igraph.Graph(self.load.nodes, np.stack(self.pairs, 1))
 
     def case(
         self,
@@ -195,4 +201,44 @@ def algorithms(load: Workload) -> Iterator[Case]:
     )
 
 
-GROUPS: Groups = {"algorithms": (algorithms, ("sparse", "large", "wide-grid"))}
+def other_sssp(load: Workload) -> Iterator[Case]:
+    """Other weights than those above."""
+    f = Forms(load)
+    rng = np.random.default_rng(1)
+    count = f.g.num_edges
+    for name, w in {
+        "integers to 100": rng.integers(1, 101, count).astype(float),
+        "log-normal": rng.lognormal(0, 2, count),
+        "from 1 to 2": rng.uniform(1, 2, count),
+    }.items():
+        m = f.matrix.copy()
+        m.data = f.g.to_scipy(w, format="csr").data
+        yield f.case(
+            f"SSSP, {name}",
+            5,
+            functools.partial(grt.sssp, f.g, f.source, w),
+            _finite,
+            SciPy=(functools.partial(csgraph.dijkstra, m, indices=f.source), _finite),
+        )
+
+
+def closeness(load: Workload) -> Iterator[Case]:
+    f = Forms(load)
+    for name, weights, form in [
+        ("closeness", None, "kit"),
+        ("weighted closeness", f.w, "weighted_kit"),
+    ]:
+
+        def kit(form: str = form) -> Any:
+            variant = f.nk.centrality.ClosenessVariant.GENERALIZED
+            return f.nk.centrality.Closeness(getattr(f, form), True, variant).run()
+
+        ours = functools.partial(grt.closeness, f.g, weights)
+        yield f.case(name, 3, ours, np.asarray, NetworKit=(kit, lambda r: r.scores()))
+
+
+GROUPS: Groups = {
+    "algorithms": (algorithms, ("sparse", "large", "wide-grid")),
+    "sssp-weights": (other_sssp, ("sparse", "dense", "large")),
+    "closeness": (closeness, ("small", *SNAP)),
+}

@@ -15,7 +15,7 @@ import graphrt as grt
 from cases.training import pyg_layers
 from harness.timing import Case, Local, Peer, UnavailableError
 from peers.remote import Remote
-from workloads.graphs import CLUSTERED, MAIN, Groups, Workload
+from workloads.graphs import CLUSTERED, MAIN, SNAP, Groups, Workload
 from workloads.inputs import features
 
 
@@ -293,14 +293,14 @@ def threads(load: Workload) -> Iterator[Case]:
 
 
 GROUPS: Groups = {
-    "sums": (sums, ("small", *MAIN, *CLUSTERED, "star", "grid")),
+    "sums": (sums, ("small", *MAIN, *CLUSTERED, *SNAP, "star", "grid")),
     "bfloat16": (bfloat16, MAIN),
     "shuffled": (shuffled, MAIN),
     "max": (maximum, MAIN),
     "per-head": (per_head, MAIN),
-    "dot": (dot, (*MAIN, *CLUSTERED)),
+    "dot": (dot, (*MAIN, *CLUSTERED, *SNAP)),
     "softmax": (softmax, MAIN),
-    "gat": (gat, (*MAIN, *CLUSTERED)),
+    "gat": (gat, (*MAIN, *CLUSTERED, *SNAP)),
     "scatter": (scatter, MAIN),
     "csr": (to_csr, MAIN),
     "widths": (widths, ("sparse", "dense")),

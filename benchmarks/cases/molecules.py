@@ -15,17 +15,16 @@ import graphrt as grt
 import graphrt.torch as gt
 from cases.training import pyg_layers
 from harness.timing import Case, Local, Peer
-from workloads.inputs import features
+from workloads.inputs import features, molecule
 
 WIDTH, LAYERS, BATCHES = 64, 3, 16
 
 
-def _batch(rng: np.random.Generator, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Features, edges and each node's graph. A molecule is a tree with two more bonds."""
-    sizes, bonds = rng.integers(10, 38, count), []
-    for first, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
-        tree = np.stack([np.arange(1, size), rng.integers(np.arange(1, size))])
-        bonds.append(first + np.hstack([tree, rng.choice(size, (2, 2), replace=False)]))
+def molecule_batch(rng: np.random.Generator, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Features, edges and each node's graph."""
+    sizes = rng.integers(10, 38, count)
+    firsts = np.cumsum(sizes) - sizes
+    bonds = [first + molecule(rng, size) for first, size in zip(firsts, sizes, strict=True)]
     pairs = np.hstack(bonds)
     arrays = (
         features(sizes.sum(), WIDTH),
@@ -38,7 +37,7 @@ def _batch(rng: np.random.Generator, count: int) -> tuple[Tensor, Tensor, Tensor
 def step(nn: Any, model: str, count: int) -> Local:
     """`nn` is PyG's layers or graphrt's. Both get an edge_index that they have never seen."""
     rng = np.random.default_rng(0)
-    batches = itertools.cycle([_batch(rng, count) for _ in range(BATCHES)])
+    batches = itertools.cycle([molecule_batch(rng, count) for _ in range(BATCHES)])
     layers = [
         nn.GCNConv(WIDTH, WIDTH)
         if model == "GCN"

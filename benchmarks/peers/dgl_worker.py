@@ -1,7 +1,8 @@
-"""Runs DGL for remote.py."""
+"""Runs DGL, or its stand-in, for remote.py."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +12,15 @@ import torch
 
 from peers.serving import serve
 from workloads import models
-from workloads.inputs import FANOUTS, features, seed_batches
+from workloads.inputs import (
+    FANOUTS,
+    TWO_FANOUTS,
+    TYPES,
+    features,
+    molecule,
+    seed_batches,
+    typed_edges,
+)
 from workloads.models import CLASSES, HEADS, HIDDEN
 
 
@@ -74,6 +83,19 @@ class Operations:
     def sample_weighted(self) -> Callable[[], Any]:
         return self.sample("weight")
 
+    def sample_typed(self) -> Callable[[], Any]:
+        edges = typed_edges(*(ids.numpy() for ids in self.shuffled))
+        graph = dgl.heterograph(
+            {key: tuple(torch.from_numpy(ends)) for key, ends in edges.items()},
+            dict.fromkeys(TYPES, self.nodes // 3 + 1),
+        )
+        graph.create_formats_()
+        sampler = dgl.dataloading.NeighborSampler(TWO_FANOUTS)
+        batches = map(torch.from_numpy, seed_batches(self.nodes // 3))
+        return lambda: [
+            b.num_edges() for b in sampler.sample_blocks(graph, {"a": next(batches)})[2]
+        ]
+
     def _whole_graph_step(self, *layers: torch.nn.Module) -> Callable[[], Any]:
         graph = self.graph.formats(["coo", "csr", "csc"]).remove_self_loop().add_self_loop()
         graph.create_formats_()
@@ -105,6 +127,29 @@ class Operations:
                 step(x.index_select(0, inputs), blocks, labels[seeds])
 
         return epoch
+
+    def train_molecules(self) -> Callable[[], Any]:
+        """Three GIN layers. Each step batches its 32 graphs, as a loader does."""
+        rng, graphs = np.random.default_rng(0), []
+        for size in rng.integers(10, 38, 512):
+            bonds = torch.from_numpy(molecule(rng, size))
+            graphs.append(dgl.graph(tuple(torch.cat([bonds, bonds.flip(0)], 1))))
+            graphs[-1].ndata["x"] = tensor(size, 64)
+        layers = torch.nn.ModuleList(dgl.nn.GINConv(torch.nn.Linear(64, 64)) for _ in range(3))
+        optimizer, pool = torch.optim.Adam(layers.parameters()), dgl.nn.SumPooling()
+        firsts = itertools.cycle(range(0, 512, 32))
+
+        def step() -> None:
+            g = dgl.batch(graphs[next(firsts) :][:32])
+            x = g.ndata["x"]
+            for layer in layers:
+                x = layer(g, x).relu()
+            optimizer.zero_grad()
+            pool(g, x).square().mean().backward()
+            optimizer.step()
+
+        # A worker sleeps between rounds, and a few steps would mostly time its waking.
+        return lambda: [len([step() for _ in range(64)])]
 
     def walk(self) -> Callable[[], Any]:
         starts = torch.arange(50_000, dtype=torch.int32)

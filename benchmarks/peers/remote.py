@@ -6,6 +6,7 @@ import functools
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -22,13 +23,13 @@ SPIN_SECONDS = 0.3
 
 
 class _Worker:
-    def __init__(self, python: str, module: str) -> None:
+    def __init__(self, python: str, module: str, *paths: object) -> None:
         self.folder = tempfile.TemporaryDirectory()
         self.workload = ""
         environment = {
             **os.environ,
             "DGLBACKEND": "pytorch",
-            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "PYTHONPATH": os.pathsep.join(map(str, [Path(__file__).parents[1], *paths])),
         }
         self.process = subprocess.Popen(
             [python, "-m", module, self.folder.name],
@@ -48,7 +49,16 @@ class _Worker:
 
 
 @functools.cache
-def _worker(library: str) -> _Worker:
+def _worker(library: str, _is_bare_call: bool) -> _Worker:
+    """Timing DGL's ctypes path breaks its usual one, so that runs apart."""
+    if library.endswith("_stand_in"):  # The same programs, in this environment.
+        folders = Path(__file__).parents[2].glob("python/stand_ins/*")
+        return _Worker(
+            sys.executable,
+            f"peers.{library.removesuffix('_stand_in')}_worker",
+            Path(grt.__file__).parents[1],
+            *folders,
+        )
     python = os.environ.get(f"GRAPHRT_{library.upper()}_PYTHON", "")
     if not Path(python).is_file():
         raise UnavailableError("not installed")
@@ -59,7 +69,7 @@ class Remote:
     """One of the operations in dgl_worker.py or pyg_lib_worker.py."""
 
     def __init__(self, library: str, operation: str, workload: Workload | None = None) -> None:
-        self.operation, self.worker = operation, _worker(library)
+        self.operation, self.worker = operation, _worker(library, operation == "call")
         if workload and self.worker.workload != workload.name:
             offsets, sources = workload.csr
             path = Path(self.worker.folder.name, "graph.npz")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -26,6 +28,8 @@ CLUSTERED = {
     "clustered-mixed": ("sparse", 0.5),
     "clustered-large": ("large", 0.2),
 }
+#: SNAP's graphs, in the folder `snap` under GRAPHRT_DATA.
+SNAP = ("ego-facebook", "wiki-vote")
 GRID_SIDES = {"grid": 1000, "wide-grid": 2000}
 MAIN = ("sparse", "dense", "large")
 
@@ -85,10 +89,13 @@ def _clustered(name: str, rng: np.random.Generator) -> Workload:
 
 
 def make(name: str, scale: int = 1) -> Workload:
-    """Build a power-law or clustered graph, "star" (a million leaves) or a square grid."""
+    """Build a power-law, clustered or SNAP graph, "star" (a million leaves) or a square grid."""
     rng = np.random.default_rng(0)
     if name in CLUSTERED:
         return _clustered(name, rng)
+    if name in SNAP:
+        g = grt.read_graph(Path(os.environ["GRAPHRT_DATA"], f"snap/{name}.txt"), relabel=True).graph
+        return _both_ways(name, g.num_nodes, 128, *map(np.asarray, g.edges()))
     if name == "star":
         leaves = rng.permutation(1_000_000) + 1
         return _both_ways(name, 1_000_001, 64, leaves, np.zeros_like(leaves))

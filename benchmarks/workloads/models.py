@@ -42,15 +42,19 @@ def trainer(
     return step
 
 
+def two_layers(nn: Any, model: str, width: int) -> list[torch.nn.Module]:
+    """`nn` is PyG's layers or graphrt's."""
+    if model == "GCN":
+        return [nn.GCNConv(width, HIDDEN, cached=True), nn.GCNConv(HIDDEN, CLASSES, cached=True)]
+    if model == "SAGE":
+        return [nn.SAGEConv(width, HIDDEN), nn.SAGEConv(HIDDEN, CLASSES)]
+    return [nn.GATConv(width, HIDDEN // HEADS, HEADS), nn.GATConv(HIDDEN, CLASSES)]
+
+
 def whole_graph_step(
     nn: Any, model: str, graph: Any, nodes: int, width: int, device: str = "cpu"
 ) -> Callable[[], None]:
-    """`nn` is PyG's layers or graphrt's."""
-    if model == "GCN":
-        layers = [nn.GCNConv(width, HIDDEN, cached=True), nn.GCNConv(HIDDEN, CLASSES, cached=True)]
-    else:
-        layers = [nn.GATConv(width, HIDDEN // HEADS, HEADS), nn.GATConv(HIDDEN, CLASSES)]
-    step = trainer([layer.to(device) for layer in layers])
+    step = trainer([layer.to(device) for layer in two_layers(nn, model, width)])
     x, labels = (data.to(device) for data in node_data(nodes, width))
     return lambda: step(x, [graph] * 2, labels)
 
