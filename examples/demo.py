@@ -16,7 +16,7 @@ def karate() -> None:
     club = nx.karate_club_graph()
     g = grt.Graph.from_networkx(club)
     leaders = [0, 33]
-    leaning = np.zeros((g.num_nodes, 2))
+    leaning = np.zeros((g.num_nodes, 2), np.float32)
     for _ in range(100):
         leaning[leaders] = np.eye(2)
         leaning = grt.spmm(g, leaning, reduce="mean")  # Everyone adopts their friends' mean view.

@@ -51,6 +51,30 @@ def test_the_other_training_examples_learn(data, name, least):
     assert example(name, data / "cora")[0] >= least
 
 
+def test_jax_learns_from_minibatches_with_few_compilations(data):
+    accuracy, printed = example("train_jax_minibatches.py", data / "cora")
+    assert accuracy >= 75
+    assert int(printed.split()[0]) <= 4
+
+
+def test_the_recommender_beats_the_most_rated_films():
+    popular, model = map(float, re.findall(r"([\d.]+)%", example("recommend.py")[1]))
+    assert model > 3 * popular > 0
+
+
+def test_the_molecules_model_beats_a_line_through_the_counts():
+    ((printed, _),) = run_scripts([ROOT / "examples/train_molecules.py"])
+    line, model = map(float, re.findall(r": ([\d.]+)", printed))
+    assert model < line / 3
+
+
+def test_the_potential_learns_energies_and_forces():
+    ((printed, _),) = run_scripts([ROOT / "examples/train_potential.py"])
+    errors = list(map(float, re.findall(r"([\d.]+)%", printed)))
+    assert len(errors) == 2
+    assert max(errors) < 15
+
+
 def test_docstring_examples():
     attempted = 0
     for module in pkgutil.walk_packages(grt.__path__, "graphrt."):
@@ -60,8 +84,20 @@ def test_docstring_examples():
     assert attempted > 20
 
 
-def test_the_manuals_python_runs(tmp_path):
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        if blocks := re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S):
-            (script := tmp_path / "page.py").write_text("\n".join(blocks))
-            assert run_scripts([script])[0][1] == "", page
+def python_of(page):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
+
+
+@pytest.mark.parametrize(
+    "page",
+    list(filter(python_of, [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))])),
+    ids=lambda page: page.stem,
+)
+def test_the_manuals_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # Any forward-mode call makes PyTorch warn of its own use of TorchScript.
+    quiet = (
+        "import warnings; warnings.filterwarnings('ignore', '`torch.jit.script` is deprecated')\n"
+    )
+    (script := tmp_path / "page.py").write_text(quiet + python_of(page))
+    assert run_scripts([script])[0][1] == ""

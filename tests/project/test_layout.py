@@ -5,23 +5,27 @@ import collections
 import importlib
 import re
 import subprocess
+import tomllib
 
 from support import ROOT
 
 # From the bottom up. Those in one tuple do not use each other.
 NATIVE = [
     ("runtime",),
-    *[(f"array/{subject}",) for subject in ("core", "dense", "sparse", "message", "sampling")],
+    *[
+        (f"array/{subject}",)
+        for subject in ("core", "dense", "sparse", "message", "attention", "sampling", "geometry")
+    ],
     ("graph",),
     ("io", "interop"),
 ]
 PYTHON = [
-    ("_pickles", "_ffi"),
+    ("_pickles", "_imports", "_ffi"),
     ("_array",),
     ("_graph", "cuda"),
     ("_ops", "_checkpoints"),
     ("io",),
-    ("_cli", "torch", "jax"),
+    ("_cli", "_networkx", "torch", "jax"),
     ("distributed",),
 ]
 FULL_FOLDER = 20
@@ -112,7 +116,7 @@ def test_the_manual_lists_every_public_name():
 
 
 def test_the_manuals_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text()):
             path = page.parent / target if target else page
             assert path.exists(), (page, target)
@@ -120,3 +124,14 @@ def test_the_manuals_links_lead_somewhere():
             assert anchor in [
                 re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles
             ], (page, anchor)
+
+
+def test_every_package_has_one_version():
+    version = importlib.import_module("graphrt").__version__
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    for name in ("cuda12", "cuda13"):
+        assert extras[name] == [f"graphrt-{name}=={version}"]
+    for path in ROOT.glob("python/stand_ins/*/pyproject.toml"):
+        assert tomllib.loads(path.read_text())["project"]["version"] == version, path

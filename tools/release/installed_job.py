@@ -1,4 +1,4 @@
-"""The main job, for an installed CPU-only graphrt: installed_job.py [EXPECTED_SIMD]."""
+"""The main job, for an installed graphrt: installed_job.py [EXPECTED_SIMD]."""
 
 from __future__ import annotations
 
@@ -12,17 +12,24 @@ import graphrt as grt
 
 
 def _check_layout() -> None:
-    assert Path(grt.__file__).is_relative_to(sys.prefix), grt.__file__
+    assert not Path(grt.__file__).parents[1].joinpath("native").exists(), "it is a checkout's"
     prefix = Path(grt.cmake_prefix_path())
     for name in ("include/graphrt/stable/ops.h", "include/dlpack/LICENSE", "lib/cmake/graphrt"):
         assert (prefix / name).exists(), name
     size = (prefix / "lib/libgraphrt.so").stat().st_size
     assert size < 10e6, f"the core library has grown to {size} bytes"
+
+
+def _check_cuda() -> None:
+    has_wheel = any(importlib.util.find_spec(f"graphrt_cuda{major}") for major in (12, 13))
+    assert grt.build_info()["cuda"] == has_wheel
     try:
-        grt.empty(1, device="cuda:0")
+        assert np.asarray(grt.full(1, 7, device="cuda:0").to("cpu")) == 7
     except RuntimeError as error:
         refusal = str(error)
-    assert "CPU-only build" in refusal
+    else:
+        return
+    assert ("driver" if has_wheel else "CPU-only build") in refusal, refusal
     assert not grt.cuda.is_available()
 
 
@@ -71,6 +78,7 @@ def _check_training(g: grt.Graph) -> str:
 
 if __name__ == "__main__":
     _check_layout()
+    _check_cuda()
     graph, simd = _check_kernels(), grt.build_info()["simd"]
     assert sys.argv[1:] in ([], [simd]), simd
     beside = _check_training(graph) if importlib.util.find_spec("torch") else ""
