@@ -13,11 +13,3 @@ else()
   set(demo_isa Baseline)
 endif()
 add_compile_definitions(GRT_DEMO=k${demo_isa})
-
-# Most of the time for a small file goes on its headers, so those of a folder are compiled as one.
-foreach(source IN LISTS sources)
-  get_filename_component(folder ${source} DIRECTORY)
-  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${folder})
-  string(MAKE_C_IDENTIFIER ${folder} group)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-endforeach()

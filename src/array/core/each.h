@@ -25,6 +25,8 @@ struct Each {
 
 }  // namespace kernel
 
+inline constexpr int64_t kMiss = 16;  // What a cache miss costs, in ForEach's units.
+
 // Calls item(i) for each i in [0, count), in any order. `cost` is as in ParallelRanges.
 template <class Item>
 void ForEach(Device device, int64_t count, const Item& item, int64_t cost = 2) {

@@ -7,8 +7,6 @@
 namespace graphrt::array {
 namespace {
 
-constexpr int64_t kMiss = 16;  // What a cache miss costs, in ForEach's units.
-
 NDArray NoFaults(Device device) { return Zeros({BorrowedView::kFaults}, kInt32, device); }
 
 void CheckFaults(const Checker& check, const BorrowedCsr& csr, const NDArray& faults) {

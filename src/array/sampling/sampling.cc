@@ -12,9 +12,6 @@
 namespace graphrt::array {
 namespace {
 
-// What a cache miss costs, in ForEach's units.
-constexpr int64_t kMiss = 16;
-
 // The least of a kernel's results, unless that reports a bad weight.
 int64_t CheckReports(const Checker& check, const NDArray& results, const NDArray& prob) {
   const int64_t least = IdRange(results).first;

@@ -8,11 +8,6 @@
 #include "array/sampling/time_kernels.h"
 
 namespace graphrt::array {
-namespace {
-
-constexpr int64_t kMiss = 16;  // What a cache miss costs, in ForEach's units.
-
-}  // namespace
 
 NDArray TimeKeys(const Checker& check, const Times& times, bool of_floats) {
   const NDArray& values = times.values;

@@ -123,7 +123,7 @@ double RunRound(const Network& finest, double resolution, const Random& random, 
   return gained;
 }
 
-Labels Optimise(const Network& network, double resolution, const Random& random) {
+Labels OptimiseByLeiden(const Network& network, double resolution, const Random& random) {
   Labels result = Singletons(network.size());
   RunRound(network, resolution, random.For(0), true, result);
   for (uint64_t round = 1;; ++round) {
@@ -136,7 +136,8 @@ Labels Optimise(const Network& network, double resolution, const Random& random)
 }  // namespace algorithms
 
 NDArray Leiden(const Graph& graph, const CommunityOptions& options) {
-  return algorithms::FindCommunities(Checker("leiden"), graph, options, algorithms::Optimise);
+  return algorithms::FindCommunities(Checker("leiden"), graph, options,
+                                     algorithms::OptimiseByLeiden);
 }
 
 GRT_REGISTER("graph.leiden(g, weights, resolution, seed)",

@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kTolerance = 1e-4;  // A sweep that gains less modularity is the last.
 
-Labels Optimise(const Network& finest, double resolution, const Random& random) {
+Labels OptimiseByLouvain(const Network& finest, double resolution, const Random& random) {
   std::deque<Network> coarser;
   std::vector<Labels> merges;
   const auto move = [&](Labels& communities) {
@@ -44,7 +44,8 @@ Labels Optimise(const Network& finest, double resolution, const Random& random) 
 }  // namespace algorithms
 
 NDArray Louvain(const Graph& graph, const CommunityOptions& options) {
-  return algorithms::FindCommunities(Checker("louvain"), graph, options, algorithms::Optimise);
+  return algorithms::FindCommunities(Checker("louvain"), graph, options,
+                                     algorithms::OptimiseByLouvain);
 }
 
 GRT_REGISTER("graph.louvain(g, weights, resolution, seed)",
